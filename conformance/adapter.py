@@ -1,9 +1,9 @@
 """What a backend gives the suite: an `Adapter` with a method for each operator that it has.
 
 Methods take `impl`'s names and keywords. Arrays go in and come out as NumPy arrays (bfloat16 is
-`ml_dtypes.bfloat16`), and `dtype` is a name such as "bfloat16". A check is unsupported when its method
-is absent, does not take one of its keywords, or raises `Unsupported`. The keywords before `|` are always
-passed; those after it only by the checks that are about them. `seed=None` asks for an unseeded draw.
+`ml_dtypes.bfloat16`), `shape` is a tuple, and `dtype` is a name such as "bfloat16". A check is unsupported
+when its method is absent, does not take one of its keywords, or raises `Unsupported`. The keywords before
+`|` are always passed; those after it only by the checks that are about them. `seed=None` means unseeded.
 
 Samplers::
 
@@ -98,6 +98,8 @@ class Conventions:
     order: Literal["sorted", "first"] = "sorted"
     """The order of `unique`'s values when `sorted` is not given: ascending, or by first appearance."""
     fan_layout: Literal["torch", "paddle", "jax"] = "torch"
+    truncates_normal_initializers: bool = False
+    """`xavier_normal_` and its kin cut the normal at two sigmas, and widen it to keep the variance."""
     seed_zero_is_random: bool = False
     """Seed 0 means "no seed"."""
     stream: bool = False

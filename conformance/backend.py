@@ -6,7 +6,7 @@ from typing import Any
 
 from tqdm import tqdm
 
-from conformance.adapter import Adapter, Unsupported
+from conformance.adapter import Unsupported
 from conformance.call import Call
 
 TIERS = {"quick": 2**22, "thorough": 2**30}
@@ -16,7 +16,7 @@ CHUNK = 2**24
 class Backend:
     """`backend.uniform(8, seed=1)` calls the adapter's method, here on an adapter in this process."""
 
-    def __init__(self, adapter: Adapter, draws: int = TIERS["quick"]) -> None:
+    def __init__(self, adapter: Any, draws: int = TIERS["quick"]) -> None:
         self.adapter = adapter
         self.conventions = adapter.conventions
         self.draws = draws

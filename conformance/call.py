@@ -2,6 +2,7 @@
 
 import inspect
 import traceback
+from numbers import Integral
 from typing import Any
 
 from conformance.adapter import ALWAYS_PASSED, CIRCUMSTANCES, Adapter, Unsupported
@@ -19,12 +20,19 @@ class BackendLost(Exception):
     """The backend crashed or hung. Not a `BackendError`, so no check takes it for a refusal."""
 
 
+def first_line(error: Exception) -> str:
+    return str(error).strip().partition("\n")[0][:300]
+
+
 class Call:
-    """`Call("uniform", 8, seed=1)` stands for `adapter.uniform(8, seed=1)` with the defaults filled in."""
+    """`Call("uniform", 8, seed=1)` stands for `adapter.uniform((8,), seed=1)` with the defaults filled in."""
 
     def __init__(self, method: str, /, *args: Any, **keywords: Any) -> None:
         self.method = method
         self.args = args
+        place = 1 if method in (*CIRCUMSTANCES, "uniform_rows") else 0
+        if method != "permutation" and args[place:] and isinstance(args[place], Integral):
+            self.args = (*args[:place], (int(args[place]),), *args[place + 1 :])
         self.operator: str = args[0] if method in CIRCUMSTANCES else method
         self.keywords = {**ALWAYS_PASSED.get(self.operator, {}), **keywords}
 

@@ -85,13 +85,22 @@ class Check:
     case: Mapping[str, Any] = field(default_factory=dict)
 
     @property
+    def family(self) -> str:
+        return family_of(self.id)
+
+    @property
     def rule(self) -> str:
         """The sentence that the check enforces: its function's name."""
         return self.function.__name__.removeprefix("test_").replace("_", " ")
 
 
+def family_of(id: str) -> str:
+    """The id without its case."""
+    return id.partition("[")[0]
+
+
 def each(**axes: Iterable[Any]) -> Cases:
-    """Every combination of the axes. An axis is a mapping from labels to values, or values that label themselves."""
+    """Every combination of the axes: mappings from labels to values, or values that label themselves."""
     labelled = [axis if isinstance(axis, Mapping) else {str(v): v for v in axis} for axis in axes.values()]
     return {
         ",".join(labels): {

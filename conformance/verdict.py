@@ -6,7 +6,7 @@ from typing import Literal
 
 from conformance.adapter import Adapter, Unsupported
 from conformance.backend import TIERS, Backend
-from conformance.call import BackendError, BackendLost
+from conformance.call import BackendError, BackendLost, first_line
 from conformance.catalogue import all_checks, matches
 from conformance.check import Check, Failure
 
@@ -35,13 +35,13 @@ def judge(check: Check, backend: Backend) -> Verdict:
     except Failure as error:
         failure = error
     except BackendError as error:
-        failure, trace = Failure(f"The backend raised {_first_line(error)}", right="no error"), error.trace
+        failure, trace = Failure(f"The backend raised {first_line(error)}", right="no error"), error.trace
     except BackendLost as error:
         failure = Failure(str(error), right="an answer")
     except AssertionError as error:
         failure, trace = Failure(str(error) or "An assertion failed."), traceback.format_exc()
     except Exception as error:
-        sentence = f"The check could not use the result: {type(error).__name__}: {_first_line(error)}"
+        sentence = f"The check could not use the result: {type(error).__name__}: {first_line(error)}"
         failure, trace = Failure(sentence), traceback.format_exc()
     if failure.calls is None:
         failure.calls = {"x": backend.last_call} if backend.last_call else {}
@@ -51,13 +51,9 @@ def judge(check: Check, backend: Backend) -> Verdict:
 
 
 def run_checks(adapter: Adapter, *patterns: str, draws: int = TIERS["quick"]) -> list[Verdict]:
-    """Run the checks whose ids match, or all, on an adapter in this process: no isolation, but a debugger works."""
+    """Run the matching checks, or all, in this process: no isolation, but a debugger works."""
     checks = [check for check in all_checks() if any(matches(check.id, p) for p in patterns or ["*"])]
     if not checks:
         raise ValueError(f"no check matches {patterns}")
     backend = Backend(adapter, draws)
     return [judge(check, backend) for check in checks]
-
-
-def _first_line(error: Exception) -> str:
-    return str(error).strip().partition("\n")[0][:300]

@@ -1,0 +1,56 @@
+"""Run a failure's reproducer, and see that it prints what the adapter's own calls give."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from conformance.adapter import Unsupported
+from conformance.call import BackendError, BackendLost, first_line
+from conformance.check import Failure
+from conformance.reproducer.script import kinds_of
+from conformance.reproducer.spelling import widened
+from conformance.results import Reproducer
+from conformance.runner.isolated import Host
+
+LONGEST_OUTPUT = 400
+
+
+def reproduce(failure: Failure, host: Host, bare_host: Host) -> Reproducer | None:
+    """`host` holds the adapter. The script runs in `bare_host`, where no adapter has set anything up."""
+    if not (calls := failure.calls):
+        return None
+    results: dict[str, Any] = {}
+
+    def through_the_adapter() -> str:
+        for name, call in calls.items():
+            results[name] = host.request("call", call)
+        try:
+            with np.errstate(all="ignore"):
+                return str(eval(failure.show, {"np": np, **{k: _widened(v) for k, v in results.items()}}))
+        except Exception as error:
+            return f"{type(error).__name__}: {error}"
+
+    expected = _output_of(through_the_adapter)
+    kinds = {name: kinds_of(result) for name, result in results.items()}
+    try:
+        source = host.request("write_script", calls, kinds, failure.show)
+    except BackendLost:
+        return None
+    if source is None:
+        return None
+    output = _output_of(lambda: bare_host.request("run_script", source))
+    return Reproducer(source, output[:LONGEST_OUTPUT], failure.right, confirmed=output == expected)
+
+
+def _widened(result: Any) -> Any:
+    if isinstance(result, tuple):
+        return tuple(map(_widened, result))
+    return widened(result) if isinstance(result, np.ndarray) else result
+
+
+def _output_of(action: Callable[[], str]) -> str:
+    try:
+        return action().strip()
+    except (BackendError, BackendLost, Unsupported) as error:
+        return first_line(error)

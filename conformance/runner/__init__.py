@@ -1,0 +1,1 @@
+"""Running the checks under pytest: options, isolation, known failures and results."""

@@ -1,0 +1,91 @@
+"""A worker process seen from the suite: a crash or a hang becomes an exception."""
+
+import contextlib
+import os
+import pickle
+import signal
+import subprocess
+import sys
+import tempfile
+import threading
+from typing import Any
+
+from conformance.call import BackendLost
+
+_SERVE = "from conformance.runner.worker import serve; serve()"
+
+
+class Process:
+    def __init__(self, python: str | None) -> None:
+        environment = dict(os.environ)
+        if python is None:
+            # A checkout need not be installed.
+            environment["PYTHONPATH"] = os.pathsep.join(sys.path)
+        self._log = tempfile.TemporaryFile("a+b")  # noqa: SIM115
+        self._log_read = 0
+        self._timed_out = False
+        self._child = subprocess.Popen(
+            [python or sys.executable, "-c", _SERVE],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=self._log,
+            env=environment,
+            start_new_session=True,
+        )
+
+    def request(self, name: str, *args: Any, timeout: float) -> Any:
+        """Call a method of `worker.Requests`. After `BackendLost`, this process is of no more use."""
+        watchdog = threading.Timer(timeout, self._time_out)
+        watchdog.start()
+        try:
+            reply = self._exchange(pickle.dumps((name, args)))
+            if reply is None:
+                raise BackendLost(self._cause_of_death(timeout))
+        finally:
+            watchdog.cancel()
+        result, error = pickle.loads(reply)
+        if error is not None:
+            raise error
+        return result
+
+    def _exchange(self, request: bytes) -> bytes | None:
+        assert self._child.stdin
+        assert self._child.stdout
+        try:
+            self._child.stdin.write(request)
+            self._child.stdin.flush()
+        except BrokenPipeError:
+            return None
+        size = int.from_bytes(self._child.stdout.read(8), "little")
+        reply = self._child.stdout.read(size)
+        return reply if 0 < size == len(reply) else None
+
+    def _cause_of_death(self, timeout: float) -> str:
+        status = self._child.wait()
+        if self._timed_out:
+            return f"The backend hung: no answer in {timeout:g} s."
+        return f"The backend crashed: {signal.strsignal(-status) if status < 0 else f'exit status {status}'}."
+
+    def _time_out(self) -> None:
+        self._timed_out = True
+        self._kill()
+
+    def _kill(self) -> None:
+        if sys.platform == "win32":
+            self._child.kill()
+        else:
+            # The whole group, with any ranks or pools that the backend started.
+            with contextlib.suppress(ProcessLookupError, PermissionError):
+                os.killpg(self._child.pid, signal.SIGKILL)
+
+    def new_output(self) -> str:
+        """What the process printed since the last time this was asked."""
+        self._log.seek(self._log_read)
+        output = self._log.read()
+        self._log_read += len(output)
+        return output.decode(errors="replace")
+
+    def close(self) -> None:
+        self._kill()
+        with contextlib.suppress(BrokenPipeError), self._log, self._child:
+            pass
