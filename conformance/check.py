@@ -46,6 +46,10 @@ class Plot:
     exact: Sequence[float]
     axis: str = "value"
 
+    def __post_init__(self) -> None:
+        if not 0 < len(self.labels) == len(self.seen) == len(self.exact):
+            raise ValueError("a plot needs one seen and one exact probability for each of its labels")
+
 
 class Failure(AssertionError):
     """A failed check, with its evidence.

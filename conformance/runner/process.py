@@ -8,18 +8,27 @@ import subprocess
 import sys
 import tempfile
 import threading
+from pathlib import Path
 from typing import Any
 
 from conformance.call import BackendLost
 
-_SERVE = "from conformance.runner.worker import serve; serve()"
+# Loads this very package, and nothing that lies beside it, into an environment that need not have it.
+_SERVE = f"""
+import importlib.machinery, importlib.util, sys
+spec = importlib.machinery.PathFinder.find_spec("conformance", [{str(Path(__file__).parents[2])!r}])
+sys.modules["conformance"] = package = importlib.util.module_from_spec(spec)
+spec.loader.exec_module(package)
+from conformance.runner.worker import serve
+serve()
+"""
 
 
 class Process:
     def __init__(self, python: str | None) -> None:
         environment = dict(os.environ)
         if python is None:
-            # A checkout need not be installed.
+            # Whatever the suite can import, so can the backend.
             environment["PYTHONPATH"] = os.pathsep.join(sys.path)
         self._log = tempfile.TemporaryFile("a+b")  # noqa: SIM115
         self._log_read = 0
