@@ -1,0 +1,25 @@
+"""Exact, fast and reproducible random numbers, rounding, `unique` and printing for 16-bit floats."""
+
+from impl import backends
+from impl.casting import cast
+from impl.generator import Generator
+from impl.samplers.bernoulli import bernoulli
+from impl.samplers.normal import normal, truncated_normal
+from impl.samplers.uniform import uniform
+from impl.seeding import manual_seed
+from impl.views import from_bits, to_bits, to_numpy, to_torch
+
+__all__ = [
+    "Generator",
+    "backends",
+    "bernoulli",
+    "cast",
+    "from_bits",
+    "manual_seed",
+    "normal",
+    "to_bits",
+    "to_numpy",
+    "to_torch",
+    "truncated_normal",
+    "uniform",
+]

@@ -1,0 +1,57 @@
+"""New arrays and tensors."""
+
+import ctypes
+import functools
+import mmap
+from typing import Any
+
+import numpy as np
+
+from impl import dtypes
+from impl.interop import Array, import_torch
+
+_HUGE_PAGE = 1 << 21
+
+
+def empty_like(like: Array, shape: tuple[int, ...], dtype: str) -> Array:
+    """An uninitialised, contiguous result in the library and on the device of `like`."""
+    if isinstance(like, np.ndarray):
+        return np.empty(shape, dtypes.NUMPY_DTYPES[dtype])
+    return empty_tensor(shape, dtype, like.device)
+
+
+def empty_tensor(shape: tuple[int, ...], dtype: str, device: Any) -> Array:
+    torch = import_torch()
+    try:
+        tensor = torch.empty(shape, dtype=getattr(torch, dtype), device=device)
+    except RuntimeError as error:
+        if "allocate memory" in str(error) or "overflow" in str(error):
+            raise MemoryError(f"cannot allocate a {dtype} tensor of shape {shape}") from error
+        raise
+    if tensor.nbytes >= 2 * _HUGE_PAGE and tensor.is_cpu and type(tensor) is torch.Tensor:
+        _advise_huge_pages(tensor.data_ptr(), tensor.nbytes)
+    return tensor
+
+
+def checked_device(device: Any) -> Any:
+    try:
+        return _device(device)
+    except (RuntimeError, TypeError) as error:
+        raise ValueError(f"device must name a torch device; got {device!r}") from error
+
+
+@functools.lru_cache(maxsize=64, typed=True)
+def _device(device: Any) -> Any:
+    return import_torch().device(device)
+
+
+def _advise_huge_pages(address: int, size: int) -> None:
+    """As NumPy does. Faulting in small pages takes longer than filling them."""
+    if hasattr(mmap, "MADV_HUGEPAGE"):
+        start = address + -address % mmap.PAGESIZE
+        _libc().madvise(ctypes.c_void_p(start), ctypes.c_size_t(address + size - start), mmap.MADV_HUGEPAGE)
+
+
+@functools.cache
+def _libc() -> ctypes.CDLL:
+    return ctypes.CDLL(None)

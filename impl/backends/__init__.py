@@ -1,0 +1,61 @@
+"""Which backend serves an array. Each is a module with the same few primitives, loaded on first use."""
+
+import contextlib
+import functools
+import importlib.util
+from collections.abc import Iterator
+from contextvars import ContextVar
+from typing import Any
+
+import numpy as np
+
+from impl.interop import Array, import_torch
+
+NAMES = ("cpu", "cuda", "host_copy")
+_forced: ContextVar[str | None] = ContextVar("forced_backend", default=None)
+
+
+@functools.cache
+def load(name: str) -> Any:
+    return importlib.import_module(f"impl.backends.{name}")
+
+
+def name_for(array: Array) -> str | None:
+    """None for a meta or fake tensor, which has no elements to read or write."""
+    if isinstance(array, np.ndarray):
+        return "cpu"
+    if array.is_meta:
+        return None
+    if _intercepts_operators(type(array)):
+        return None if array.untyped_storage().device.type == "meta" else "host_copy"
+    if forced := _forced.get():
+        return forced
+    if array.is_cpu:
+        return "cpu"
+    return "cuda" if array.is_cuda and _has_triton() else "host_copy"
+
+
+@contextlib.contextmanager
+def forced(name: str) -> Iterator[None]:
+    """Send tensors to "host_copy" or "cuda" wherever they lie, to test it without its device.
+
+    "cuda" takes CPU tensors only in Triton's interpreter: set TRITON_INTERPRET=1 before importing Triton.
+    """
+    if name not in NAMES[1:]:
+        raise ValueError(f"name must be 'cuda' or 'host_copy'; got {name!r}")
+    token = _forced.set(name)
+    try:
+        yield
+    finally:
+        _forced.reset(token)
+
+
+@functools.cache
+def _intercepts_operators(tensor_type: Any) -> bool:
+    """Such a subclass may keep its elements anywhere, so only torch's own copy may write it."""
+    return tensor_type.__torch_dispatch__ is not import_torch().Tensor.__torch_dispatch__
+
+
+@functools.cache
+def _has_triton() -> bool:
+    return importlib.util.find_spec("triton") is not None and import_torch().version.hip is None

@@ -1,0 +1,84 @@
+"""Running a program over host memory: choose the kernel for the layout, and share it among threads."""
+
+import functools
+import math
+from collections.abc import Callable
+
+import numpy as np
+
+from impl.backends.cpu import strided
+from impl.backends.cpu.runs import contiguous_kernel
+from impl.backends.cpu.threads import share
+from impl.backends.cpu.vectors import LANES, loop_for
+from impl.layout import Place, View, index_strides, merged_axes
+from impl.maps import Program
+
+GRAIN = 1 << 18
+_TILE_BYTES = 1 << 17
+_NO_ROWS = np.empty(0, np.int64)
+
+
+def fill(
+    view: View, program: Program, stream: tuple[int, int], place: Place, source: View | None = None
+) -> None:
+    """Write every element of `view`. `source`, if the map reads one, is contiguous and of the same shape."""
+    job = job_for(program, stream, place.first, view.address, source)
+    if view.strides is not None or place.strides is not None:
+        _fill_strided(job, view, place)
+    elif view.size < 2 * GRAIN:
+        contiguous_kernel()(job, 0, 0, view.size)
+    else:
+        share(functools.partial(contiguous_kernel(), job), view.size, GRAIN)
+
+
+def job_for(
+    program: Program, stream: tuple[int, int], first: int = 0, out: int = 0, source: View | None = None
+) -> tuple[int, ...]:
+    """The fields of a `runs.Job`. They hold addresses: keep `program` alive while they are in use."""
+    if (prepared := program.prepared.get("cpu")) is None:
+        prepared = loop_for(program.map).address, program.parameters.ctypes.data, program.map.itemsize
+        program.prepared["cpu"] = prepared
+    source_itemsize, source_address = (0, 0) if source is None else (source.itemsize, source.address)
+    return (*prepared, source_itemsize, out, source_address, *stream, first >> 2, first & 3)
+
+
+def _fill_strided(job: tuple[int, ...], view: View, place: Place) -> None:
+    kernel, tables, tiling = _plan(
+        view.shape,
+        view.byte_strides(),
+        index_strides(view.shape, place),
+        view.itemsize,
+        place.rows is not None,
+    )
+    if tiling is None:
+        rows = _NO_ROWS if place.rows is None else place.rows
+        share(functools.partial(kernel, job, *tables, rows), view.size, GRAIN // 2)
+    else:
+        height, width, tile_height, tile_width = tiling
+        tiles = view.size // (height * width) * -(-height // tile_height) * -(-width // tile_width)
+        share(functools.partial(kernel, job, *tables, tiling), tiles, -(-GRAIN * tiles // (2 * view.size)))
+
+
+@functools.lru_cache(maxsize=256)
+def _plan(
+    shape: tuple[int, ...], strides: tuple[int, ...], steps: tuple[int, ...], itemsize: int, has_rows: bool
+) -> tuple[Callable[..., None], tuple[np.ndarray, np.ndarray], tuple[int, int, int, int] | None]:
+    memory = merged_axes(shape, strides) or [(1, itemsize)]
+    if has_rows:
+        indices = [(shape[0], steps[0]), *merged_axes(shape[1:], steps[1:])]
+    else:
+        indices = merged_axes(shape, steps)
+    if len(indices) == has_rows or indices[-1][1] != 1:
+        indices.append((1, 1))  # A run is consecutive in the stream.
+    tables = np.array(memory, np.int64), np.array(indices, np.int64)
+
+    contiguous = next((axis for axis, (_, stride) in enumerate(memory[:-1]) if stride == itemsize), None)
+    if contiguous is None or has_rows:
+        return strided.walking_kernel(itemsize), tables, None
+    height, width = memory[contiguous][0], math.prod(size for size, _ in memory[contiguous + 1 :])
+    if height * width < LANES:
+        return strided.walking_kernel(itemsize), tables, None
+    room = _TILE_BYTES // itemsize
+    tile_width = min(width, max(room // height // LANES, 1) * LANES)
+    tiling = height, width, min(height, room // tile_width // 64 * 64 or height), tile_width
+    return strided.transposing_kernel(itemsize), tables, tiling

@@ -1,0 +1,136 @@
+"""Changing a dtype with one rounding."""
+
+import functools
+from typing import Any
+
+import numpy as np
+
+from impl import allocation, backends, dtypes, targets
+from impl.formats import FORMATS
+from impl.interop import Array, eager, import_torch, is_dtensor, is_tensor
+from impl.layout import View
+from impl.maps import Map, Program, casts, program
+from impl.maps.rounding import MODES, STOCHASTIC
+from impl.seeding import Operator, take_stream
+from impl.targets import Target
+from impl.views import as_array, to_torch
+
+
+@eager
+def cast(
+    x: Any,
+    dtype: Any = None,
+    rounding: str = "nearest",
+    *,
+    out: Array = None,
+    seed: int | None = None,
+    generator: Any = None,
+    offset: int = 0,
+) -> Array:
+    """`x` in a float dtype (bfloat16 by default), rounded once from any float or integer type.
+
+    "nearest" breaks ties to even and overflows to infinity. "toward_zero" keeps finite values finite.
+    "stochastic" is unbiased up to the largest finite value and rounds as "nearest" does past it; it is
+    seeded as the samplers are. NaN stays NaN. The result has no autograd history.
+    """
+    if not isinstance(rounding, str) or rounding not in MODES:
+        raise ValueError(f"rounding must be one of {', '.join(MODES)}; got {rounding!r}")
+    if rounding != STOCHASTIC and (seed is not None or generator is not None):
+        raise ValueError(f"seed and generator need rounding='stochastic'; got rounding={rounding!r}")
+    x = as_array(x)
+    if dtypes.name_of(x.dtype) not in dtypes.NUMPY_DTYPES:
+        x = _in_a_standard_dtype(x)
+    if out is None and dtypes.is_torch_dtype(dtype) and not is_tensor(x):
+        x = to_torch(x)
+    if out is None:
+        name = "bfloat16" if dtype is None else dtypes.checked(dtype, dtypes.FLOATS)
+        if rounding != STOCHASTIC and (order := _memory_order(x)):
+            return _permuted(cast(_permuted(x, order), name, rounding), np.argsort(order).tolist())
+        target = _new_target(x, name, offset)
+    else:
+        target = targets.resolve(x.shape, dtype, None, out, offset)
+    source = _source(x, target)
+    rounder = rounding_program(dtypes.name_of(x.dtype), target.dtype, rounding)
+    if rounding != STOCHASTIC:
+        return target.fill(rounder, source=source)
+    return target.fill(
+        rounder, take_stream(Operator.STOCHASTIC_ROUNDING, seed, generator, target.result), source
+    )
+
+
+@functools.cache
+def rounding_program(source: str, dtype: str, rounding: str) -> Program:
+    fmt, numpy_dtype = FORMATS[dtype], dtypes.NUMPY_DTYPES[source]
+    kind = f"{'i' if numpy_dtype.kind == 'i' else 'u'}{8 * numpy_dtype.itemsize}"
+    function, options = (
+        (casts.from_float, (FORMATS[source], fmt, rounding))
+        if source in FORMATS
+        else (casts.from_integer, (fmt, rounding))
+    )
+    return program(Map(function, options, fmt.width // 8, rounding == STOCHASTIC, kind))  # type: ignore[arg-type]
+
+
+def _in_a_standard_dtype(x: Array) -> Array:
+    if is_tensor(x):
+        if x.is_floating_point():
+            return x.float()
+    elif x.dtype == np.longdouble:
+        return _rounded_to_odd(x)
+    elif np.can_cast(x.dtype, np.float32):  # The 8-bit and smaller types of ml_dtypes.
+        return x.astype(np.float32)
+    raise TypeError(f"x must hold floats or integers; got dtype {x.dtype}")
+
+
+def _rounded_to_odd(x: np.ndarray) -> np.ndarray:
+    """float64 values that any narrower format rounds as it would round `x`."""
+    with np.errstate(over="ignore", under="ignore"):
+        near = x.astype(np.float64)
+    truncated = near.view(np.uint64) - (abs(near) > abs(x))
+    return np.asarray(truncated | (near != x)).view(np.float64)
+
+
+def _memory_order(x: Array) -> list[int] | None:
+    """The axes from the widest stride down, if they are not in that order. Reading so is much faster."""
+    if x.ndim < 2 or is_dtensor(x):
+        return None
+    strides = x.strides if isinstance(x, np.ndarray) else x.stride()
+    order = sorted(range(x.ndim), key=lambda axis: -abs(strides[axis]))
+    return None if order == sorted(order) or 0 in strides else order
+
+
+def _permuted(x: Array, order: list[int]) -> Array:
+    return x.transpose(order) if isinstance(x, np.ndarray) else x.permute(order)
+
+
+def _new_target(x: Array, dtype: str, offset: Any) -> Target:
+    if is_dtensor(x):
+        torch = import_torch()
+        return Target(torch.empty_like(x, dtype=getattr(torch, dtype)), dtype, offset)
+    return Target(allocation.empty_like(x, x.shape, dtype), dtype, offset, is_new=True)
+
+
+def _source(x: Array, target: Target) -> View:
+    """Contiguous values on the target's device, which writing the target cannot disturb."""
+    out = target.result
+    if is_tensor(x) != is_tensor(out) or x.device != out.device:
+        raise ValueError(f"out must be of x's library and device ({type(x).__name__} on {x.device})")
+    if is_dtensor(x) or is_dtensor(out):
+        if any(getattr(x, part, None) != getattr(out, part, None) for part in ("device_mesh", "placements")):
+            raise ValueError("x and out must be DTensors with the same mesh and placements")
+        x = x.to_local()
+    if target.backend not in ("cpu", "cuda"):
+        return View(x, addressable=False)
+    if backends.name_for(x) != target.backend:
+        raise TypeError(f"x must be a plain tensor, as out is; got {type(x).__name__}")
+    source = View(x)
+    targets.check_storage(source, "x")
+    if source.strides is None and (target.is_new or not _collides(source, target.view)):
+        return source
+    return View(
+        x.copy() if isinstance(x, np.ndarray) else x.clone(memory_format=import_torch().contiguous_format)
+    )
+
+
+def _collides(source: View, out: View) -> bool:
+    (source_start, source_stop), (out_start, out_stop) = source.extent(), out.extent()
+    return source_start < out_stop and out_start < source_stop

@@ -1,0 +1,106 @@
+"""The vocabulary of maps. Kinds are "f32", "b1", and integers from "u8" to "i64".
+
+Nothing converts by itself: both operands have one kind, and a Python number takes the other's.
+Integers wrap. A shift by the width or more is undefined, so `where` must discard it.
+"""
+
+from collections.abc import Callable
+from typing import Any, Protocol
+
+from impl.formats import Format
+
+COMPARISONS = ("<", "<=", ">", ">=", "==", "!=")
+
+
+class Recorder(Protocol):
+    """What a backend binds. Its methods return the backend's own values, except those marked `Lane`."""
+
+    def constant(self, kind: str, number: float) -> Any: ...
+
+    def binary(self, symbol: str, left: "Lane", right: "Lane") -> Any: ...
+
+    def where(self, condition: "Lane", chosen: "Lane", other: "Lane") -> Any: ...
+
+    def convert(self, x: "Lane", kind: str) -> Any: ...
+
+    def view(self, x: "Lane", kind: str) -> Any: ...
+
+    def parameter(self, index: int) -> "Lane": ...
+
+    def table(self, index: "Lane") -> "Lane": ...
+
+    def narrow(self, x: "Lane", fmt: Format) -> "Lane | None":
+        """The 16-bit pattern nearest to `x`, if the hardware has an instruction for it."""
+
+
+def width_of(kind: str) -> int:
+    return int(kind[1:])
+
+
+def _operator(symbol: str, reflected: bool = False) -> Callable[["Lane", "Lane | float"], "Lane"]:
+    def apply(self: "Lane", other: "Lane | float") -> "Lane":
+        left, right = (self.like(other), self) if reflected else (self, self.like(other))
+        kind = "b1" if symbol in COMPARISONS else self.kind
+        return Lane(self.recorder, kind, self.recorder.binary(symbol, left, right))
+
+    return apply
+
+
+class Lane:
+    """One element's value, standing for all the elements that a kernel handles at once."""
+
+    def __init__(self, recorder: Recorder, kind: str, value: Any) -> None:
+        self.recorder, self.kind, self.value = recorder, kind, value
+
+    @property
+    def width(self) -> int:
+        return width_of(self.kind)
+
+    def like(self, other: "Lane | float") -> "Lane":
+        if not isinstance(other, Lane):
+            return Lane(self.recorder, self.kind, self.recorder.constant(self.kind, other))
+        if other.kind != self.kind:
+            raise TypeError(f"cannot mix {self.kind} and {other.kind} lanes")
+        return other
+
+    def to(self, kind: str) -> "Lane":
+        """An integer as another (extended by its own sign, or truncated), or rounded to "f32"."""
+        return self if kind == self.kind else Lane(self.recorder, kind, self.recorder.convert(self, kind))
+
+    def view(self, kind: str) -> "Lane":
+        """The same bits as another kind."""
+        return self if kind == self.kind else Lane(self.recorder, kind, self.recorder.view(self, kind))
+
+    def __bool__(self) -> bool:
+        raise TypeError("a map cannot branch on a lane; use where()")
+
+    def __invert__(self) -> "Lane":
+        return self ^ (-1 if self.kind[0] == "i" else (1 << self.width) - 1)
+
+    __add__, __radd__ = _operator("+"), _operator("+", reflected=True)
+    __sub__, __rsub__ = _operator("-"), _operator("-", reflected=True)
+    __mul__ = _operator("*")
+    __truediv__ = _operator("/")
+    __and__ = _operator("&")
+    __or__ = _operator("|")
+    __xor__ = _operator("^")
+    __lshift__ = _operator("<<")
+    __rshift__ = _operator(">>")
+    __lt__ = _operator("<")
+    __le__ = _operator("<=")
+    __gt__ = _operator(">")
+    __ge__ = _operator(">=")
+    equals = _operator("==")
+
+
+minimum = _operator("min")
+maximum = _operator("max")
+
+
+def clamp(x: Lane, low: Lane | float, high: Lane | float) -> Lane:
+    """For floats, no operand may be NaN or -0: devices order those differently."""
+    return minimum(maximum(x, low), high)
+
+
+def where(condition: Lane, chosen: Lane, other: Lane | float) -> Lane:
+    return Lane(chosen.recorder, chosen.kind, chosen.recorder.where(condition, chosen, chosen.like(other)))

@@ -1,0 +1,89 @@
+"""Rounding to a format, in integers, so that flush-to-zero cannot touch it."""
+
+from impl.formats import BFLOAT16, FLOAT32, Format
+from impl.maps.lanes import Lane, clamp, maximum, minimum, where
+
+NEAREST, TOWARD_ZERO, STOCHASTIC = MODES = ("nearest", "toward_zero", "stochastic")
+
+
+def unpack(magnitude: Lane, fmt: Format) -> tuple[Lane, Lane]:
+    """The significand of a signless pattern, moved to the top of its lane, and its top bit's exponent."""
+    field = magnitude >> fmt.mantissa_bits
+    binade = maximum(field, 1)
+    significand = magnitude - ((binade - 1) << fmt.mantissa_bits)
+    return significand << (magnitude.width - 1 - fmt.mantissa_bits), _signed(binade) - fmt.bias
+
+
+def normalised(significand: Lane, exponent: Lane) -> tuple[Lane, Lane]:
+    """The same number with its top bit set, unless it is zero."""
+    step = significand.width
+    while step := step // 2:
+        room = (significand >> (significand.width - step)).equals(0)
+        significand = where(room, significand << step, significand)
+        exponent = where(room, exponent - step, exponent)
+    return significand, exponent
+
+
+def pack(significand: Lane, exponent: Lane, fmt: Format, mode: str, word: Lane | None = None) -> Lane:
+    """Round to a signless pattern. The top bit must be set, unless the result is subnormal."""
+    width, kind = significand.width, significand.kind
+    field = exponent + fmt.bias
+    shift = (maximum(1 - field, 0) + (width - 1 - fmt.mantissa_bits)).view(kind)
+    below = (clamp(field, 1, 2 * fmt.bias + 1) - 1).view(kind) << fmt.mantissa_bits
+    truncated = where(significand > 0, below + _shifted_right(significand, shift), 0)
+    if mode == TOWARD_ZERO:
+        return minimum(truncated, fmt.infinity - 1)
+
+    fraction = where(
+        shift <= width, significand << (width - shift), _shifted_right(significand, shift - width)
+    )
+    threshold = (1 << (width - 1)) - (truncated & 1)
+    if word is not None:
+        random_threshold = ~(word.to(kind) << (width - 32))
+        threshold = where(truncated < fmt.infinity - 1, random_threshold, threshold)
+    return minimum(where(fraction > threshold, truncated + 1, truncated), fmt.infinity)
+
+
+def round_float32(magnitude: Lane, fmt: Format, mode: str, word: Lane | None = None) -> Lane:
+    """`pack` for the signless pattern of a finite float32, by the shortest way that gives the same bits."""
+    if fmt == FLOAT32:
+        return magnitude
+    if mode == NEAREST and (narrowed := magnitude.recorder.narrow(magnitude.view("f32"), fmt)) is not None:
+        return narrowed.to("u32")
+    if fmt != BFLOAT16:
+        return pack(*unpack(magnitude, FLOAT32), fmt, mode, word)
+    if mode == TOWARD_ZERO:
+        return magnitude >> 16
+    increment = _nearest_increment(magnitude)
+    if word is not None:
+        increment = where(magnitude < (fmt.infinity - 1) << 16, word >> 16, increment)
+    return (magnitude + increment) >> 16
+
+
+def nearest(x: Lane, fmt: Format) -> Lane:
+    """The pattern nearest to a float32 that is not NaN."""
+    bits = x.view("u32")
+    if fmt == FLOAT32:
+        return bits
+    if (narrowed := x.recorder.narrow(x, fmt)) is not None:
+        return narrowed
+    if fmt == BFLOAT16:
+        return (bits + _nearest_increment(bits)) >> 16
+    return sign_of(bits, fmt) | round_float32(bits & (FLOAT32.sign_bit - 1), fmt, NEAREST)
+
+
+def sign_of(bits: Lane, fmt: Format) -> Lane:
+    """The top bit of a lane, moved to where `fmt` keeps its sign."""
+    return (bits >> (bits.width - fmt.width)) & fmt.sign_bit
+
+
+def _nearest_increment(bits: Lane) -> Lane:
+    return ((bits >> 16) & 1) + 0x7FFF
+
+
+def _shifted_right(x: Lane, shift: Lane) -> Lane:
+    return where(shift < x.width, x >> shift, 0)
+
+
+def _signed(x: Lane) -> Lane:
+    return x.view(f"i{x.width}")

@@ -1,0 +1,150 @@
+"""Normal, whole or truncated."""
+
+import functools
+import math
+from typing import Any
+
+from impl import arguments, targets
+from impl.formats import FLOAT32, FLOAT64, FORMATS, Format
+from impl.interop import Array, eager
+from impl.maps import samplers
+from impl.samplers import gaussian_mass, laws
+from impl.samplers.window import Window
+from impl.seeding import Operator
+
+# Past this many sigmas from zero, float32 no longer places the edges between 16-bit values well.
+_FARTHEST_MEAN = 256
+
+
+@eager
+def normal(
+    shape: Any = None,
+    *,
+    mean: float = 0,
+    std: float = 1,
+    dtype: Any = None,
+    device: Any = None,
+    out: Array = None,
+    seed: int | None = None,
+    generator: Any = None,
+    offset: int = 0,
+) -> Array:
+    """Normal values with tails to 6.3 sigma, clamped to the dtype's largest finite value."""
+    target = targets.resolve(shape, dtype, device, out, offset)
+    law = normal_law(target.dtype, arguments.real("mean", mean), arguments.real("std", std))
+    return laws.draw(target, law, Operator.NORMAL, seed, generator)
+
+
+@eager
+def truncated_normal(
+    shape: Any = None,
+    *,
+    mean: float = 0,
+    std: float = 1,
+    low: float | None = None,
+    high: float | None = None,
+    dtype: Any = None,
+    device: Any = None,
+    out: Array = None,
+    seed: int | None = None,
+    generator: Any = None,
+    offset: int = 0,
+) -> Array:
+    """Normal values given that `low <= x <= high`: absolute bounds, by default `mean -+ 2 * std`.
+
+    A bound may be infinite, and the window may be narrow or lie far in a tail.
+    """
+    target = targets.resolve(shape, dtype, device, out, offset)
+    law = truncated_normal_law(
+        target.dtype,
+        arguments.real("mean", mean),
+        arguments.real("std", std),
+        None if low is None else arguments.real("low", low),
+        None if high is None else arguments.real("high", high),
+    )
+    return laws.draw(target, law, Operator.TRUNCATED_NORMAL, seed, generator)
+
+
+@functools.lru_cache(maxsize=1024)
+def normal_law(dtype: str, mean: float, std: float) -> laws.Law:
+    fmt = FORMATS[dtype]
+    arguments.check_fits("mean", mean, fmt)
+    _check_std(std)
+    if std == 0:
+        return laws.constant(fmt.encode(mean), fmt.width // 8)
+    bounds = (1 - fmt.infinity, fmt.infinity - 1)
+    window = Window(mean, std, -math.inf, math.inf)
+    if not _suits_float32(window, fmt):
+        return _exact_law(window, fmt, bounds)
+    return laws.continuous(
+        samplers.normal, fmt, spread=std, unit=samplers.NORMAL_UNIT, shift=mean, bounds=bounds
+    )
+
+
+@functools.lru_cache(maxsize=256)
+def truncated_normal_law(
+    dtype: str, mean: float, std: float, low: float | None, high: float | None
+) -> laws.Law:
+    fmt = FORMATS[dtype]
+    _check_std(std)
+    if math.isinf(mean):
+        raise ValueError(f"mean must be finite; got {mean!r}")
+    for name, bound in (("low", low), ("high", high)):
+        if bound is not None and math.isfinite(bound):
+            arguments.check_fits(name, bound, fmt)
+    if std == 0 and low is None and high is None:
+        return normal_law(dtype, mean, std)
+    window = Window(
+        mean, std, mean - 2 * std if low is None else low, mean + 2 * std if high is None else high
+    )
+    bounds = _ordinals_inside(window, fmt)
+    if std == 0 and window.anchor != mean:
+        raise ValueError(f"with std=0, mean={mean!r} must lie between low={low!r} and high={high!r}")
+    if std == 0 or bounds[0] == bounds[1]:
+        ordinal = min(max(fmt.ordinal(window.anchor), bounds[0]), bounds[1])
+        return laws.constant(fmt.pattern(ordinal), fmt.width // 8)
+    if not _suits_float32(window, fmt):
+        return _exact_law(window, fmt, bounds)
+
+    below, lower_tail = gaussian_mass.split_half((mean - window.low) / std)
+    above, upper_tail = gaussian_mass.split_half((window.high - mean) / std)
+    mass = below + above
+    tails = (0.5 + 2**32 * lower_tail / mass, 0.5 + 2**32 * upper_tail / mass)
+    return laws.continuous(
+        samplers.truncated_normal,
+        fmt,
+        spread=std * mass,
+        unit=samplers.NORMAL_UNIT,
+        shift=mean,
+        bounds=bounds,
+        own=(*laws.origin(below / mass), *map(FLOAT32.encode, (mass * mass, *tails))),
+        rescaled=any(0 < abs(fmt.value(bound)) < 2.0**-126 for bound in bounds),
+    )
+
+
+def _check_std(std: float) -> None:
+    if not 0 <= std < math.inf:
+        raise ValueError(f"std must be finite and not negative; got {std!r}")
+
+
+def _ordinals_inside(window: Window, fmt: Format) -> tuple[int, int]:
+    low, high = window.low, window.high
+    arguments.check_ordered(low, high)
+    if low <= fmt.largest and high >= -fmt.largest:
+        lowest = fmt.ordinal(max(low, -fmt.largest), math.ceil)
+        highest = fmt.ordinal(min(high, fmt.largest), math.floor)
+        if lowest <= highest:
+            return lowest, highest
+    raise ValueError(f"no finite {fmt.name} value lies between low={low!r} and high={high!r}")
+
+
+def _suits_float32(window: Window, fmt: Format) -> bool:
+    holds_mean = window.anchor == window.mean and window.high - window.low >= window.std
+    near_zero = abs(window.mean) <= _FARTHEST_MEAN * window.std
+    return holds_mean and (fmt == FLOAT32 or (fmt != FLOAT64 and near_zero))
+
+
+def _exact_law(window: Window, fmt: Format, bounds: tuple[int, int]) -> laws.Law:
+    if fmt.width == 16:
+        return gaussian_mass.table_law(window, fmt, bounds)
+    return laws.HostLaw(window.quantile, fmt, *bounds)

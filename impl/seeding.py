@@ -1,0 +1,130 @@
+"""Which stream a call takes: from `seed=`, from `generator=`, or by default."""
+
+import enum
+import importlib.util
+import itertools
+import os
+import secrets
+import sys
+from typing import Any, NamedTuple
+
+from impl import arguments
+from impl.generator import CALL_BITS, LARGEST_SEED, Generator, derived_key
+from impl.interop import Array, import_torch, is_dtensor, is_tensor, loader_worker
+
+
+class Operator(enum.IntEnum):
+    """The top byte of the stream number. A seed keeps its bits, so these never change."""
+
+    UNIFORM = 0
+    NORMAL = 1
+    TRUNCATED_NORMAL = 2
+    BERNOULLI = 3
+    STOCHASTIC_ROUNDING = 4
+    RANDINT = 5
+    PERMUTATION = 6
+    RANDOM_CROP = 7
+    MULTINOMIAL = 8
+    GAMMA = 9
+    ORTHOGONAL = 10
+    SPARSE = 11
+
+
+class Stream(NamedTuple):
+    key: int
+    number: int
+
+
+def take_stream(operator: Operator, seed: Any, generator: Any, target: Array) -> Stream:
+    """The stream of a call that writes `target`. This advances generators, so validate all else first."""
+    call = 0
+    if seed is not None:
+        if generator is not None:
+            raise ValueError(f"give seed or generator, not both; got seed={seed!r}, generator={generator!r}")
+        key = arguments.integer("seed", seed, 0, LARGEST_SEED)
+    elif not is_tensor(target):
+        key, call = _next_call(_default.current() if generator is None else generator)
+    else:
+        _refuse_graph_capture(target)
+        key, call = (_default_torch_key(target.device), 0) if generator is None else _next_call(generator)
+        if not isinstance(generator, Generator) and is_dtensor(target):
+            from impl.sharding import key_of_first_rank
+
+            key = key_of_first_rank(key, target)
+    return Stream(key, operator << CALL_BITS | call)
+
+
+def manual_seed(seed: int) -> None:
+    """Seed the default generator of arrays, and torch's generators if torch is installed."""
+    seed = arguments.integer("seed", seed, 0, LARGEST_SEED)
+    _default.reseed(seed)
+    if importlib.util.find_spec("torch") is not None:
+        import_torch().manual_seed(seed)
+
+
+def _next_call(generator: Any) -> tuple[int, int]:
+    if isinstance(generator, Generator):
+        return generator.next_call()
+    torch = sys.modules.get("torch")
+    if torch is None or not isinstance(generator, torch.Generator):
+        raise TypeError(f"generator must be an impl.Generator or a torch.Generator; got {generator!r}")
+    return _torch_key(generator, generator.initial_seed()), 0
+
+
+def _default_torch_key(device: Any) -> int:
+    torch = import_torch()
+    owner = torch.default_generator
+    if device.type not in ("cpu", "meta"):
+        per_device = getattr(getattr(torch, device.type, None), "default_generators", None)
+        owner = per_device[device.index] if per_device else owner
+    return _torch_key(torch.default_generator, owner.initial_seed())
+
+
+def _torch_key(generator: Any, initial_seed: int) -> int:
+    # The CPU generator ignores the high half of its seed, so the seed itself goes into the hash.
+    if generator.device.type == "cuda":
+        drawn = generator.get_offset()  # Reading a drawn number back would synchronise.
+        generator.set_offset(drawn + 4)
+    else:
+        torch = import_torch()
+        cell = torch.empty((), dtype=torch.int64, device=generator.device)
+        drawn = cell.random_(-(2**63), None, generator=generator).item()
+    return derived_key(initial_seed, b"t", drawn.to_bytes(8, "little", signed=True))
+
+
+def _refuse_graph_capture(tensor: Any) -> None:
+    if tensor.is_cuda and import_torch().cuda.is_current_stream_capturing():
+        raise RuntimeError(
+            "a captured CUDA graph would replay the same random numbers every time: "
+            "fill the tensor before each replay, or pass seed= if the same numbers are meant"
+        )
+
+
+class _DefaultGenerator:
+    """The generator of arrays, which no two processes share."""
+
+    def __init__(self) -> None:
+        self._forks = itertools.count()
+        self.reseed(secrets.randbits(64))
+
+    def reseed(self, seed: int) -> None:
+        self._generator, self._worker = Generator(seed), loader_worker()
+        self._forks = itertools.count()
+
+    def current(self) -> Generator:
+        worker = loader_worker()
+        if worker is not self._worker:
+            self.reseed(derived_key(worker.seed & LARGEST_SEED, b"w", b""))
+        return self._generator
+
+    def count_fork(self) -> None:
+        self._fork = next(self._forks)
+
+    def rekey_forked_child(self) -> None:
+        state = self._generator.get_state()
+        self.reseed(derived_key(state["key"], b"f", b"%d,%d" % (state["calls"], self._fork)))
+
+
+_default = _DefaultGenerator()
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(before=_default.count_fork, after_in_child=_default.rekey_forked_child)
