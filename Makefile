@@ -21,3 +21,37 @@ test: lint
 
 exhaustive: setup
 	$(PYTHON) -m pytest tests/exhaustive --verbose --capture no
+
+.PHONY: report scoreboard
+
+# Status 1 is a failed check, which is what a page is there to show.
+results = $(PYTHON) -m conformance run --tb=no -rN --json $(1).json $(2) || test $$? = 1
+
+report: setup
+	rm -rf reports/local/conformance-*.json
+	$(call results,reports/local/conformance-peers,--backend numpy --backend torch)
+	$(PYTHON) -m conformance run --json reports/local/conformance-impl.json; status=$$?; \
+	$(PYTHON) -m conformance report reports/local --html reports/local/report.html && exit $$status
+
+REQUIREMENT_tensorflow := tensorflow==2.22.1
+REQUIREMENT_paddle := paddlepaddle==3.3.1
+
+.envs/%/installed:
+	python3 -m venv .envs/$*
+	.envs/$*/bin/python -m pip install --quiet $(REQUIREMENT_$*) ml_dtypes==0.7.0
+	touch $@
+
+SCOREBOARD := $(addprefix scoreboard-,impl-cpu impl-torch numpy torch jax tensorflow paddle)
+.PHONY: $(SCOREBOARD) scoreboard-page
+
+scoreboard: $(SCOREBOARD)
+	$(MAKE) scoreboard-page
+
+scoreboard-tensorflow: .envs/tensorflow/installed
+scoreboard-paddle: .envs/paddle/installed
+$(SCOREBOARD): scoreboard-%: setup
+	$(call results,reports/conformance-$*,--backend $* --call-timeout 60 \
+		$(if $(REQUIREMENT_$*),--backend-python .envs/$*/bin/python))
+
+scoreboard-page: setup
+	$(PYTHON) -m conformance report reports --html reports/scoreboard.html --markdown reports/summary.md

@@ -6,7 +6,7 @@ from conformance.adapter import Adapter
 
 BUILT_IN = {
     "impl-cpu": "ours:Arrays",
-    "impl-torch": "ours_torch:Tensors",
+    "impl-torch": "ours_torch:CpuTensors",
     "impl-cuda": "ours_torch:CudaTensors",
     "impl-cuda-interpreter": "ours_torch:Interpreter",
     "impl-host-copy": "ours_torch:HostCopy",
