@@ -25,7 +25,7 @@ exhaustive: setup
 .PHONY: report scoreboard
 
 # Status 1 is a failed check, which is what a page is there to show.
-results = $(PYTHON) -m conformance run --tb=no -rN --json $(1).json $(2) || test $$? = 1
+results = $(PYTHON) -m conformance run --no-summary --json $(1).json $(2) || test $$? = 1
 
 report: setup
 	rm -rf reports/local/conformance-*.json

@@ -65,9 +65,9 @@ class Calls:
     def unique(
         self,
         x: Any,
-        return_index: bool = False,
-        return_inverse: bool = False,
-        return_counts: bool = False,
+        return_index: Any = False,
+        return_inverse: Any = False,
+        return_counts: Any = False,
         axis: int | None = None,
         equal_nan: bool = True,
     ) -> Any:

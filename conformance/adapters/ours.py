@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import itertools
 import math
 import os
 import sys
@@ -110,7 +111,7 @@ class Arrays(Adapter):
             getattr(self, operator)(
                 (stop - start, *shape[1:]), offset=start * math.prod(shape[1:]), **keywords
             )
-            for start, stop in zip(edges, edges[1:], strict=False)
+            for start, stop in itertools.pairwise(edges)
         ]
         return np.concatenate(parts)
 
@@ -129,4 +130,5 @@ class Arrays(Adapter):
             return divmod((word % 2**32) * factor, 2**32)
 
         lanes = [list(np.moveaxis(words.astype(np.uint64), -1, 0)) for words in (counter, key)]
-        return np.stack(philox(lanes[0], lanes[1], multiply), axis=-1).astype(np.uint32)
+        block: Any = philox(lanes[0], lanes[1], multiply)
+        return np.stack(block, axis=-1).astype(np.uint32)

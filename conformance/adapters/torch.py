@@ -15,7 +15,7 @@ Seed = int | None
 
 
 class Calls:
-    placement: ClassVar[dict[str, str]] = {}
+    placement: ClassVar[dict[str, Any]] = {}
 
     def _seed(self, seed: Seed) -> None:
         if seed is not None:
@@ -159,7 +159,7 @@ class Calls:
 
 
 class CudaCalls(Calls):
-    placement: ClassVar[dict[str, str]] = {"device": "cuda"}
+    placement: ClassVar[dict[str, Any]] = {"device": "cuda"}
 
 
 class Torch(Framework):

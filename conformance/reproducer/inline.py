@@ -103,7 +103,7 @@ class _Specialiser(ast.NodeTransformer):
         self.generic_visit(node)
         return node if (value := _value(node)) is _UNKNOWN else literal(value)
 
-    visit_BinOp = visit_JoinedStr = visit_Subscript = visit_Tuple = _fold  # type: ignore[assignment]
+    visit_BinOp = visit_JoinedStr = visit_Subscript = visit_Tuple = _fold
 
     def visit_Call(self, node: ast.Call) -> ast.expr:
         self.generic_visit(node)
