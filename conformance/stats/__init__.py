@@ -1,0 +1,1 @@
+"""Verdicts on samples: whether counts follow a law, and whether values are independent."""
