@@ -5,12 +5,14 @@ from impl.casting import cast
 from impl.generator import Generator
 from impl.samplers.bernoulli import bernoulli
 from impl.samplers.normal import normal, truncated_normal
+from impl.samplers.rows import SelectedRows, uniform_rows
 from impl.samplers.uniform import uniform
 from impl.seeding import manual_seed
 from impl.views import from_bits, to_bits, to_numpy, to_torch
 
 __all__ = [
     "Generator",
+    "SelectedRows",
     "backends",
     "bernoulli",
     "cast",
@@ -22,4 +24,5 @@ __all__ = [
     "to_torch",
     "truncated_normal",
     "uniform",
+    "uniform_rows",
 ]

@@ -46,7 +46,7 @@ def make_run(job: Job, out: int, position: int, index: int, count: int) -> None:
     source = job.source + position * job.source_itemsize
     while count > 0:
         skipped = (index & 3) + job.phase
-        block = job.block + (index >> 2) + (skipped >> 2)
+        block = job.block + (index >> 2 & 2**62 - 1) + (skipped >> 2)  # Indices are unsigned.
         skipped &= 3
         if skipped == 0 and count >= LANES:
             made = count - count % LANES

@@ -1,0 +1,98 @@
+"""Some rows of a uniform array, without the others."""
+
+import dataclasses
+import math
+from typing import Any
+
+import numpy as np
+
+from impl import arguments, dtypes, targets, views
+from impl.interop import Array, eager, import_torch, is_dtensor
+from impl.layout import Place, row_major
+from impl.samplers import laws
+from impl.samplers.uniform import uniform_law
+from impl.seeding import Operator
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class SelectedRows:
+    """`value[i]` is row `rows[i]` of an array of `height` rows. A row that repeats counts once."""
+
+    rows: Array
+    height: int
+    value: Array
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return (self.height, *self.value.shape[1:])
+
+    def to_dense(self) -> Array:
+        """The whole array, with zeros in the other rows."""
+        value = self.value
+        dense = (
+            np.zeros(self.shape, value.dtype)
+            if isinstance(value, np.ndarray)
+            else value.new_zeros(self.shape)
+        )
+        dense[self.rows] = value
+        return dense
+
+    def to_sparse(self) -> Array:
+        """A coalesced torch COO tensor, for an array too: SciPy's sparse types hold no 16-bit floats."""
+        torch, value = import_torch(), views.to_torch(self.value)
+        rows, firsts = np.unique(views.to_numpy(self.rows), return_index=True)
+        indices = torch.as_tensor(rows[None], device=value.device)
+        return torch.sparse_coo_tensor(
+            indices, value[firsts], self.shape, device=value.device, check_invariants=False, is_coalesced=True
+        )
+
+
+@eager
+def uniform_rows(
+    rows: Any,
+    shape: Any,
+    *,
+    low: float = 0,
+    high: float = 1,
+    dtype: Any = None,
+    device: Any = None,
+    out: Array = None,
+    seed: int | None = None,
+    generator: Any = None,
+    offset: int = 0,
+) -> SelectedRows:
+    """The given rows of `uniform(shape, ...)`, bit for bit, at the cost of those rows alone.
+
+    `rows` may repeat and come in any order. `out`, if given, becomes `value`.
+    """
+    sizes = arguments.shape_of(shape)
+    if not sizes:
+        raise ValueError(f"shape must have at least one axis; got {shape!r}")
+    numbers = _checked_rows(rows, sizes[0])
+    if is_dtensor(out):
+        raise TypeError("out must not be a DTensor; pass each rank's own rows and a local tensor")
+    selected = (len(numbers), *sizes[1:])
+    target = targets.resolve(selected, dtype, device, out)
+    first = arguments.integer("offset", offset, 0, 2**64 - math.prod(sizes))
+    target.place = Place(first, row_major(sizes), numbers)
+    law = uniform_law(target.dtype, arguments.real("low", low), arguments.real("high", high))
+    value = laws.draw(target, law, Operator.UNIFORM, seed, generator)
+    if isinstance(value, np.ndarray):
+        return SelectedRows(numbers, sizes[0], value)
+    return SelectedRows(import_torch().from_numpy(numbers).to(value.device), sizes[0], value)
+
+
+def _checked_rows(rows: Any, height: int) -> np.ndarray:
+    """A contiguous int64 copy."""
+    if isinstance(rows, list | tuple | range) and not all(type(row) is int for row in rows):
+        rows = [arguments.integer("each of rows", row) for row in rows]
+    given = views.as_array(rows, "rows")
+    if given.ndim != 1:
+        raise ValueError(f"rows must be a one-dimensional sequence of integers; got {rows!r}")
+    if not isinstance(rows, list | tuple | range):
+        dtypes.checked(given.dtype, dtypes.INTEGERS, "the dtype of rows")
+    numbers = views.to_numpy(given)
+    for extreme in (numbers.min(), numbers.max()) if len(numbers) else ():
+        if not 0 <= extreme < height:
+            raise ValueError(f"rows must be at least 0 and below the height, {height}; got {extreme}")
+    return numbers.astype(np.int64)
