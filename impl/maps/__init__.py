@@ -5,7 +5,7 @@ operation as LLVM vector code or as Triton source. Only correctly rounded operat
 written, so every device gives the same bits. Python's own `if` and `for` act while recording.
 """
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -13,7 +13,7 @@ import numpy as np
 
 from impl.maps.lanes import Lane, Recorder
 
-SCALAR_PARAMETERS = 12
+PARAMETER_COUNT = 12
 
 
 @dataclass(frozen=True)
@@ -36,21 +36,18 @@ class Map(NamedTuple):
     itemsize: int
     random: bool = True
     source_kind: str | None = None
-    reads_table: bool = False
 
 
 @dataclass(frozen=True, eq=False)
 class Program:
-    """A map with its numbers: 32-bit parameters, or a table that the map indexes."""
+    """A map with its numbers: `PARAMETER_COUNT` of 32 bits, and perhaps a table of uint32."""
 
     map: Map
-    parameters: np.ndarray
+    parameters: tuple[int, ...]
+    table: np.ndarray | None
     prepared: dict[Any, Any] = field(default_factory=dict, repr=False)
     """Each backend's own form of this program, so that a repeated call looks nothing up."""
 
 
-def program(map: Map, parameters: Iterable[int] = ()) -> Program:
-    words = np.zeros(SCALAR_PARAMETERS, np.uint32)
-    given = list(parameters)
-    words[: len(given)] = given
-    return Program(map, words)
+def program(map: Map, parameters: Sequence[int] = (), table: np.ndarray | None = None) -> Program:
+    return Program(map, (*parameters, *[0] * (PARAMETER_COUNT - len(parameters))), table)

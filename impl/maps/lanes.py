@@ -27,7 +27,11 @@ class Recorder(Protocol):
 
     def parameter(self, index: int) -> "Lane": ...
 
-    def table(self, index: "Lane") -> "Lane": ...
+    def table(self, index: "Lane") -> "Lane":
+        """An entry of the program's table."""
+
+    def table_row(self, index: "Lane") -> "list[Lane]":
+        """The four entries from `4 * index` on."""
 
     def narrow(self, x: "Lane", fmt: Format) -> "Lane | None":
         """The 16-bit pattern nearest to `x`, if the hardware has an instruction for it."""
@@ -80,7 +84,6 @@ class Lane:
     __add__, __radd__ = _operator("+"), _operator("+", reflected=True)
     __sub__, __rsub__ = _operator("-"), _operator("-", reflected=True)
     __mul__ = _operator("*")
-    __truediv__ = _operator("/")
     __and__ = _operator("&")
     __or__ = _operator("|")
     __xor__ = _operator("^")

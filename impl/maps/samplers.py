@@ -9,7 +9,6 @@ from impl.maps.lanes import Lane, clamp, maximum, minimum, where
 from impl.maps.probit import probit
 from impl.maps.rounding import NEAREST, nearest, pack, sign_of, unpack
 
-NORMAL_UNIT = 31
 _OWN = 5  # The index of a continuous map's first parameter after those of `_finish`.
 
 
@@ -35,18 +34,16 @@ def normal(inputs: Inputs, fmt: Format, rescaled: bool) -> Lane:
     # Folding the word makes the law exactly symmetric.
     lower_half = ~inputs.word.view("i32")
     folded = (inputs.word.view("i32") ^ (lower_half >> 31)) & 0x7FFFFFFF
-    from_centre = folded.to("f32") + 0.5
-    from_end = (folded ^ 0x7FFFFFFF).to("f32") + 0.5
-    z = probit(from_centre, from_end * (from_centre + 2.0**NORMAL_UNIT), NORMAL_UNIT)
+    z = probit(folded.to("f32") + 0.5, (folded ^ 0x7FFFFFFF).to("f32") + 0.5)
     return _finish(inputs, (z.view("i32") | (lower_half & -(2**31))).view("f32"), fmt, rescaled)
 
 
 def truncated_normal(inputs: Inputs, fmt: Format, rescaled: bool) -> Lane:
     """For a window that holds the mean. The words cover its mass, and the tails lie beyond their ends."""
-    squared_mass, lower_tail, upper_tail = inputs.parameters("f32", 3, first=_OWN + 2)
+    mass, lower_tail, upper_tail = inputs.parameters("f32", 3, first=_OWN + 2)
     below = inputs.word.to("f32") + lower_tail
     above = (~inputs.word).to("f32") + upper_tail
-    z = probit(_distance_from_origin(inputs), below * above * squared_mass, NORMAL_UNIT)
+    z = probit(_distance_from_origin(inputs), minimum(below, above) * mass)
     return _finish(inputs, z, fmt, rescaled)
 
 

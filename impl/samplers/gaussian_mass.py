@@ -10,7 +10,7 @@ import math
 import numpy as np
 
 from impl.formats import Format
-from impl.maps import Map, Program, samplers
+from impl.maps import Map, Program, program, samplers
 from impl.samplers import laws
 from impl.samplers.window import Window
 
@@ -51,9 +51,7 @@ def table_law(window: Window, fmt: Format, bounds: tuple[int, int]) -> Program:
     ]
     if len(patterns) == 1:
         return laws.constant(int(patterns[0]), 2)
-    return Program(
-        Map(samplers.look_up, (steps,), 2, reads_table=True), np.concatenate(columns).astype(np.uint32)
-    )
+    return program(Map(samplers.look_up, (steps,), 2), table=np.concatenate(columns).astype(np.uint32))
 
 
 def _reach(slope: float) -> float:

@@ -58,6 +58,7 @@ def continuous(
     shift: float,
     bounds: tuple[int, int],
     own: tuple[int, ...] = (),
+    table: np.ndarray | None = None,
     rescaled: bool = False,
 ) -> Program:
     """The program for `standard * spread / 2**unit + shift`, clamped to the ordinals in `bounds`."""
@@ -70,7 +71,9 @@ def continuous(
         clamps = [(ordinal - (ordinal < 0)) % 2**32 for ordinal in bounds]
     else:
         clamps = [FLOAT32.encode(fmt.value(ordinal)) for ordinal in bounds]
-    return program(Map(function, (fmt, rescaled), fmt.width // 8), [*factors, *clamps, power % 2**32, *own])
+    return program(
+        Map(function, (fmt, rescaled), fmt.width // 8), [*factors, *clamps, power % 2**32, *own], table
+    )
 
 
 def origin(share_below: float) -> tuple[int, int]:

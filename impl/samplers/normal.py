@@ -7,7 +7,7 @@ from typing import Any
 from impl import arguments, targets
 from impl.formats import FLOAT32, FLOAT64, FORMATS, Format
 from impl.interop import Array, eager
-from impl.maps import samplers
+from impl.maps import probit, samplers
 from impl.samplers import gaussian_mass, laws
 from impl.samplers.window import Window
 from impl.seeding import Operator
@@ -77,7 +77,7 @@ def normal_law(dtype: str, mean: float, std: float) -> laws.Law:
     if not _suits_float32(window, fmt):
         return _exact_law(window, fmt, bounds)
     return laws.continuous(
-        samplers.normal, fmt, spread=std, unit=samplers.NORMAL_UNIT, shift=mean, bounds=bounds
+        samplers.normal, fmt, spread=std, unit=probit.UNIT, shift=mean, bounds=bounds, table=probit.cubics()
     )
 
 
@@ -114,10 +114,11 @@ def truncated_normal_law(
         samplers.truncated_normal,
         fmt,
         spread=std * mass,
-        unit=samplers.NORMAL_UNIT,
+        unit=probit.UNIT,
         shift=mean,
         bounds=bounds,
-        own=(*laws.origin(below / mass), *map(FLOAT32.encode, (mass * mass, *tails))),
+        own=(*laws.origin(below / mass), *map(FLOAT32.encode, (mass, *tails))),
+        table=probit.cubics(),
         rescaled=any(0 < abs(fmt.value(bound)) < 2.0**-126 for bound in bounds),
     )
 

@@ -36,10 +36,16 @@ def job_for(
 ) -> tuple[int, ...]:
     """The fields of a `runs.Job`. They hold addresses: keep `program` alive while they are in use."""
     if (prepared := program.prepared.get("cpu")) is None:
-        prepared = loop_for(program.map).address, program.parameters.ctypes.data, program.map.itemsize
-        program.prepared["cpu"] = prepared
+        prepared = program.prepared.setdefault("cpu", _prepare(program))
     source_itemsize, source_address = (0, 0) if source is None else (source.itemsize, source.address)
-    return (*prepared, source_itemsize, out, source_address, *stream, first >> 2, first & 3)
+    return (*prepared[0], source_itemsize, out, source_address, *stream, first >> 2, first & 3)
+
+
+def _prepare(program: Program) -> tuple[tuple[int, int, int], np.ndarray]:
+    """The first fields of a job, and the memory they point to: the parameters, then the table's address."""
+    table = 0 if program.table is None else program.table.ctypes.data
+    numbers = np.array([*program.parameters, table % 2**32, table >> 32], np.uint32)
+    return (loop_for(program.map).address, numbers.ctypes.data, program.map.itemsize), numbers
 
 
 def _fill_strided(job: tuple[int, ...], view: View, place: Place) -> None:

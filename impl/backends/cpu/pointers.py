@@ -1,6 +1,5 @@
 """Raw memory in Numba. Addresses are int64, and nothing needs to be aligned."""
 
-from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
@@ -8,7 +7,7 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from impl.backends.cpu.recorder import I64, pointer_to, shuffle
+from impl.backends.cpu.llvm import I64, pointer_to, transposed
 
 _BYTE = ir.IntType(8)
 BLOCK_ROW_BYTES, BLOCK_COLUMN_BYTES = 16, 64
@@ -63,29 +62,8 @@ def transpose_block(
             address = builder.add(source, builder.mul(pitch, I64(index)))
             return builder.load(pointer_to(builder, address, row_type), align=1)
 
-        for column, vector in enumerate(_transposed(builder, row, columns)):
+        for column, vector in enumerate(transposed(builder, row, columns)):
             address = builder.add(out, builder.load(pointer_to(builder, column_offsets, I64, column)))
             builder.store(vector, pointer_to(builder, address, vector.type), align=1)
 
     return (types.void(itemsize, *[types.int64] * 4), generate) if columns else None
-
-
-def _transposed(builder: Any, row: Callable[[int], Any], side: int) -> list[Any]:
-    """Transpose four stacked squares at once, each inside its own 16 bytes, where shuffles are cheapest."""
-
-    def joined(first: Any, second: Any) -> Any:
-        return shuffle(builder, first, second, list(range(2 * first.type.count)))
-
-    vectors = [
-        joined(joined(row(i), row(i + side)), joined(row(i + 2 * side), row(i + 3 * side)))
-        for i in range(side)
-    ]
-    half = side // 2
-    zipped = [square * side + i // 2 + i % 2 * 4 * side for square in range(4) for i in range(side)]
-    for _ in range(side.bit_length() - 1):
-        vectors = [
-            shuffle(builder, vectors[i], vectors[i + half], [lane + upper for lane in zipped])
-            for i in range(half)
-            for upper in (0, half)
-        ]
-    return vectors

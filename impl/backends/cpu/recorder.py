@@ -1,32 +1,25 @@
 """The maps' vocabulary as LLVM vector instructions, so that no loop depends on the auto-vectoriser."""
 
+from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
+from numba.core import cgutils
 
 from impl.backends.cpu.jit import cpu_features
+from impl.backends.cpu.llvm import I32, I64, pointer_to, shuffle, transposed
 from impl.formats import FLOAT16, Format
 from impl.maps.lanes import COMPARISONS, Lane, width_of
 
-I32, I64 = ir.IntType(32), ir.IntType(64)
-_FLOAT_OPERATIONS = {"+": "fadd", "-": "fsub", "*": "fmul", "/": "fdiv"}
+_GROUP = 16
+_FLOAT_OPERATIONS = {"+": "fadd", "-": "fsub", "*": "fmul"}
 _INTEGER_OPERATIONS = {"+": "add", "-": "sub", "*": "mul", "&": "and_", "|": "or_", "^": "xor", "<<": "shl"}
 
 
-def shuffle(builder: Any, first: Any, second: Any, order: list[int]) -> Any:
-    return builder.shuffle_vector(first, second, ir.Constant(ir.VectorType(I32, len(order)), order))
-
-
-def pointer_to(builder: Any, address: Any, pointee: Any, index: Any = 0) -> Any:
-    index = I64(index) if isinstance(index, int) else index
-    return builder.gep(builder.inttoptr(address, pointee.as_pointer()), [index])
-
-
 class VectorRecorder:
-    def __init__(self, builder: Any, lanes: int, parameters: Any = None, scalars: Any = ()) -> None:
-        """`parameters` is the table's address, and `scalars` its first entries, already loaded."""
+    def __init__(self, builder: Any, lanes: int, parameters: Any = (), table: Any = None) -> None:
         self.builder, self.lanes = builder, lanes
-        self._parameters, self._scalars = parameters, scalars
+        self._parameters, self._table = parameters, table
 
     def type_of(self, kind: str) -> Any:
         return ir.VectorType(ir.FloatType() if kind == "f32" else ir.IntType(width_of(kind)), self.lanes)
@@ -67,16 +60,42 @@ class VectorRecorder:
         return self.builder.bitcast(x.value, self.type_of(kind))
 
     def parameter(self, index: int) -> Lane:
-        return self.splat("u32", self._scalars[index])
+        return self.splat("u32", self._parameters[index])
 
     def table(self, index: Lane) -> Lane:
-        builder = self.builder
-        entries = self.type_of("u32")(ir.Undefined)
-        for lane in map(I32, range(self.lanes)):
-            position = builder.zext(builder.extract_element(index.value, lane), I64)
-            entry = builder.load(pointer_to(builder, self._parameters, I32, position))
-            entries = builder.insert_element(entries, entry, lane)
-        return Lane(self, "u32", entries)
+        def load_group(entry: Callable[[int], Any]) -> list[Any]:
+            group = ir.VectorType(I32, _GROUP)(ir.Undefined)
+            for lane in range(_GROUP):
+                group = self.builder.insert_element(group, entry(lane), I32(lane))
+            return [group]
+
+        return self._gather(index, I32, load_group)[0]
+
+    def table_row(self, index: Lane) -> list[Lane]:
+        return self._gather(index, ir.VectorType(I32, 4), lambda row: transposed(self.builder, row, 4))
+
+    def _gather(self, index: Lane, entry_type: Any, load_group: Callable[..., list[Any]]) -> list[Lane]:
+        """Plain loads, a group of lanes at a time: gather instructions are slower on most processors."""
+        builder, lanes_type = self.builder, self.type_of("u32")
+        size = 4 * getattr(entry_type, "count", 1)
+        offsets, *columns = (cgutils.alloca_once(builder, lanes_type) for _ in range(1 + size // 4))
+        builder.store((index * size).value, offsets)
+        with cgutils.for_range(builder, I64(self.lanes // _GROUP)) as loop:
+            first = builder.gep(
+                builder.bitcast(offsets, I32.as_pointer()), [builder.mul(loop.index, I64(_GROUP))]
+            )
+
+            def entry(lane: int) -> Any:
+                offset = builder.zext(builder.load(builder.gep(first, [I64(lane)])), I64)
+                return builder.load(
+                    pointer_to(builder, builder.add(self._table, offset), entry_type), align=4
+                )
+
+            for column, group in zip(columns, load_group(entry), strict=True):
+                builder.store(
+                    group, builder.gep(builder.bitcast(column, group.type.as_pointer()), [loop.index])
+                )
+        return [Lane(self, "u32", builder.load(column)) for column in columns]
 
     def narrow(self, x: Lane, fmt: Format) -> Lane | None:
         # Without F16C, LLVM calls a helper that may not be linked. x86's bfloat16 instruction flushes.

@@ -9,8 +9,9 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 
 from impl.backends.cpu import jit
-from impl.backends.cpu.recorder import I32, I64, VectorRecorder, pointer_to, shuffle
-from impl.maps import SCALAR_PARAMETERS, Inputs, Map
+from impl.backends.cpu.llvm import I32, I64, pointer_to, shuffle
+from impl.backends.cpu.recorder import VectorRecorder
+from impl.maps import PARAMETER_COUNT, Inputs, Map
 from impl.maps.lanes import Lane
 from impl.maps.philox import philox
 
@@ -45,8 +46,9 @@ def _emit_loop(typing_context: Any, label: Any, arguments: Any) -> Any:
 
 def _record_loop(builder: Any, map: Map, arguments: list[Any]) -> None:
     out, source, parameters, key, number, block, vectors = arguments
-    scalars = [builder.load(pointer_to(builder, parameters, I32, i)) for i in range(SCALAR_PARAMETERS)]
-    recorder = VectorRecorder(builder, LANES, parameters, scalars)
+    scalars = [builder.load(pointer_to(builder, parameters, I32, i)) for i in range(PARAMETER_COUNT)]
+    table = builder.load(pointer_to(builder, parameters, I64, PARAMETER_COUNT // 2), align=4)
+    recorder = VectorRecorder(builder, LANES, scalars, table)
     with cgutils.for_range(builder, vectors) as loop:
         word = value = None
         if map.random:

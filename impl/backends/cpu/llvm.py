@@ -1,0 +1,38 @@
+"""Small pieces of LLVM IR that the intrinsics share."""
+
+from collections.abc import Callable
+from typing import Any
+
+from llvmlite import ir
+
+I32, I64 = ir.IntType(32), ir.IntType(64)
+
+
+def shuffle(builder: Any, first: Any, second: Any, order: list[int]) -> Any:
+    return builder.shuffle_vector(first, second, ir.Constant(ir.VectorType(I32, len(order)), order))
+
+
+def pointer_to(builder: Any, address: Any, pointee: Any, index: Any = 0) -> Any:
+    index = I64(index) if isinstance(index, int) else index
+    return builder.gep(builder.inttoptr(address, pointee.as_pointer()), [index])
+
+
+def transposed(builder: Any, row: Callable[[int], Any], side: int) -> list[Any]:
+    """Transpose four stacked squares at once, each inside its own 16 bytes, where shuffles are cheapest."""
+
+    def joined(first: Any, second: Any) -> Any:
+        return shuffle(builder, first, second, list(range(2 * first.type.count)))
+
+    vectors = [
+        joined(joined(row(i), row(i + side)), joined(row(i + 2 * side), row(i + 3 * side)))
+        for i in range(side)
+    ]
+    half = side // 2
+    zipped = [square * side + i // 2 + i % 2 * 4 * side for square in range(4) for i in range(side)]
+    for _ in range(side.bit_length() - 1):
+        vectors = [
+            shuffle(builder, vectors[i], vectors[i + half], [lane + upper for lane in zipped])
+            for i in range(half)
+            for upper in (0, half)
+        ]
+    return vectors

@@ -1,0 +1,41 @@
+"""Look-ups in a table that the kernel does not write.
+
+`tl.load` would choose a layout of its own for scattered addresses, and move every index and result
+through shared memory to reach it. Inline assembly leaves each in its thread. The interpreter runs none.
+"""
+
+import triton
+import triton.language as tl
+
+from impl.backends.cuda.launch import INTERPRETED
+
+_PLAIN = tl.constexpr(INTERPRETED)
+
+
+@triton.jit
+def entry(pointers: tl.tensor):
+    """Unsigned entries of 8, 16 or 32 bits, as uint32."""
+    if _PLAIN:
+        value = tl.load(pointers).to(tl.uint32)
+    else:
+        width: tl.constexpr = pointers.dtype.element_ty.primitive_bitwidth
+        load: tl.constexpr = f"ld.global.nc.u{width} $0, [$1];"
+        value = tl.inline_asm_elementwise(load, "=r,l", [pointers], tl.uint32, is_pure=True, pack=1)
+    return value
+
+
+@triton.jit
+def row(pointers: tl.tensor):
+    """Four uint32 entries from each 16-byte boundary."""
+    if _PLAIN:
+        values = tl.load(pointers), tl.load(pointers + 1), tl.load(pointers + 2), tl.load(pointers + 3)
+    else:
+        values = tl.inline_asm_elementwise(
+            "ld.global.nc.v4.u32 {$0, $1, $2, $3}, [$4];",
+            "=r,=r,=r,=r,l",
+            [pointers],
+            (tl.uint32, tl.uint32, tl.uint32, tl.uint32),
+            is_pure=True,
+            pack=1,
+        )
+    return values

@@ -1,0 +1,107 @@
+"""The maps' vocabulary as Triton source: running a map writes the device function that computes it."""
+
+import functools
+import hashlib
+import linecache
+from collections.abc import Sequence
+from typing import Any
+
+import triton
+import triton.language as tl
+
+from impl.backends.cuda import gathers
+from impl.backends.cuda.launch import INTERPRETED
+from impl.formats import BFLOAT16, Format
+from impl.maps import Inputs, Map
+from impl.maps.lanes import Lane, width_of
+from impl.maps.philox import philox
+
+_CALLS = {"min": "tl.minimum", "max": "tl.maximum"}
+_FAMILIES = {"f": "float", "i": "int", "u": "uint"}
+
+
+@functools.cache
+def map_function(map: Map) -> Any:
+    """`(word, source, parameters, table)` to each element's pattern."""
+    recorder = SourceRecorder()
+    source = map.source_kind and Lane(recorder, map.source_kind, recorder.cast("source", map.source_kind))
+    word = Lane(recorder, "u32", "word") if map.random else None
+    pattern = map.function(Inputs(recorder, word, source), *map.options)
+    return recorder.function("word, source, parameters, table", [pattern.to(f"u{8 * map.itemsize}")])
+
+
+@functools.cache
+def philox_function() -> Any:
+    """`(block, key, number)`, each of 64 bits, to the block's four words."""
+    recorder = SourceRecorder()
+    block, key, number = (_halves(Lane(recorder, "u64", name)) for name in ("block", "key", "number"))
+    words = philox([*block, *number], key, lambda x, multiplier: _halves(x.to("u64") * multiplier)[::-1])
+    return recorder.function("block, key, number", words)
+
+
+def _halves(x: Lane) -> tuple[Lane, Lane]:
+    return x.to("u32"), (x >> 32).to("u32")
+
+
+def _type(kind: str) -> str:
+    return f"tl.{_FAMILIES[kind[0]]}{width_of(kind)}"
+
+
+class SourceRecorder:
+    def __init__(self) -> None:
+        self._lines: list[str] = []
+
+    def function(self, arguments: str, results: Sequence[Lane]) -> Any:
+        body = [*self._lines, "return " + ", ".join(lane.value for lane in results)]
+        text = f"({arguments}):\n" + "".join(f"    {line}\n" for line in body)
+        name = "recorded_" + hashlib.blake2b(text.encode(), digest_size=8).hexdigest()
+        text, filename = f"def {name}{text}", f"<{name}>"
+        linecache.cache[filename] = (
+            len(text),
+            None,
+            text.splitlines(keepends=True),
+            filename,
+        )  # For `inspect`.
+        namespace: dict[str, Any] = {"tl": tl, "gathers": gathers, "__name__": __name__}
+        exec(compile(text, filename, "exec"), namespace)
+        return triton.jit(namespace[name])
+
+    def cast(self, name: str, kind: str, bitcast: bool = False) -> str:
+        return self._assign(f"{name}.to({_type(kind)}, bitcast={bitcast})")
+
+    def constant(self, kind: str, number: float) -> str:
+        return self._assign(f"tl.full((), {number!r}, {_type(kind)})")
+
+    def binary(self, symbol: str, left: Lane, right: Lane) -> str:
+        if symbol in _CALLS:
+            return self._assign(f"{_CALLS[symbol]}({left.value}, {right.value})")
+        return self._assign(f"{left.value} {symbol} {right.value}")
+
+    def where(self, condition: Lane, chosen: Lane, other: Lane) -> str:
+        return self._assign(f"tl.where({condition.value}, {chosen.value}, {other.value})")
+
+    def convert(self, x: Lane, kind: str) -> str:
+        return self.cast(x.value, kind)
+
+    def view(self, x: Lane, kind: str) -> str:
+        return self.cast(x.value, kind, bitcast=True)
+
+    def parameter(self, index: int) -> Lane:
+        return Lane(self, "u32", self._assign(f"parameters[{index}]"))
+
+    def table(self, index: Lane) -> Lane:
+        return Lane(self, "u32", self._assign(f"gathers.entry(table + {index.value})"))
+
+    def table_row(self, index: Lane) -> list[Lane]:
+        row = self._assign(f"gathers.row(table + 4 * {index.value}.to(tl.int64))")
+        return [Lane(self, "u32", self._assign(f"{row}[{column}]")) for column in range(4)]
+
+    def narrow(self, x: Lane, fmt: Format) -> Lane | None:
+        if INTERPRETED and fmt == BFLOAT16:  # The interpreter would truncate.
+            return None
+        return Lane(self, "u16", self.cast(self._assign(f"{x.value}.to(tl.{fmt.name})"), "u16", bitcast=True))
+
+    def _assign(self, expression: str) -> str:
+        name = f"v{len(self._lines)}"
+        self._lines.append(f"{name} = {expression}")
+        return name
