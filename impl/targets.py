@@ -80,7 +80,9 @@ def resolve(
     return Target(result, name, offset, is_new=True)
 
 
-def existing(out: Any, allowed: Collection[str], offset: Any = 0, argument: str = "out") -> Target:
+def existing(
+    out: Any, allowed: Collection[str], offset: Any = 0, argument: str = "out", no_grad: bool = False
+) -> Target:
     """An array or tensor of the caller's, once it is known to be safe to write."""
     if isinstance(out, np.ndarray):
         if not out.flags.writeable:
@@ -88,7 +90,7 @@ def existing(out: Any, allowed: Collection[str], offset: Any = 0, argument: str 
         if not out.dtype.isnative:
             raise TypeError(f"{argument} must have this machine's byte order; got dtype {out.dtype.str}")
     elif is_tensor(out):
-        _check_tensor(out, argument)
+        _check_tensor(out, argument, no_grad)
     else:
         raise TypeError(f"{argument} must be a NumPy array or a torch tensor; got {type(out).__name__}")
     target = Target(out, dtypes.checked(out.dtype, allowed, f"the dtype of {argument}"), offset)
@@ -112,11 +114,11 @@ def check_storage(view: View, argument: str) -> None:
             )
 
 
-def _check_tensor(tensor: Any, argument: str) -> None:
+def _check_tensor(tensor: Any, argument: str, no_grad: bool) -> None:
     torch = import_torch()
     if tensor.layout is not torch.strided or tensor.is_nested or tensor.is_neg():
         raise TypeError(f"{argument} must be a plain dense tensor; got a sparse, nested or negated view")
-    if tensor.requires_grad and torch.is_grad_enabled():
+    if not no_grad and tensor.requires_grad and torch.is_grad_enabled():
         raise InPlaceError(f"{argument} requires grad: write it under torch.no_grad(), or with impl.init")
     if tensor.is_inference() and not torch.is_inference_mode_enabled():
         raise InPlaceError(f"{argument} is an inference tensor: write it under torch.inference_mode()")

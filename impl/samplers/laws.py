@@ -36,7 +36,10 @@ Law = Program | HostLaw
 
 
 def draw(target: Target, law: Law, operator: Operator, seed: Any, generator: Any) -> Array:
-    stream = take_stream(operator, seed, generator, target.result)
+    return write(target, law, take_stream(operator, seed, generator, target.result))
+
+
+def write(target: Target, law: Law, stream: Stream) -> Array:
     if isinstance(law, Program):
         return target.fill(law, stream)
     if target.backend and target.view.size:

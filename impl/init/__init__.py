@@ -1,0 +1,39 @@
+"""`torch.nn.init` for arrays, tensors, parameters and DTensors, and whole models through it."""
+
+from impl.init.fixed import assign_, bilinear_, constant_, dirac_, eye_, ones_, zeros_
+from impl.init.matrices import orthogonal_, sparse_
+from impl.init.plain import normal_, trunc_normal_, uniform_
+from impl.init.scales import calculate_gain, fans
+from impl.init.variance import (
+    kaiming_normal_,
+    kaiming_uniform_,
+    lecun_normal_,
+    lecun_uniform_,
+    variance_scaling_,
+    xavier_normal_,
+    xavier_uniform_,
+)
+
+__all__ = [
+    "assign_",
+    "bilinear_",
+    "calculate_gain",
+    "constant_",
+    "dirac_",
+    "eye_",
+    "fans",
+    "kaiming_normal_",
+    "kaiming_uniform_",
+    "lecun_normal_",
+    "lecun_uniform_",
+    "normal_",
+    "ones_",
+    "orthogonal_",
+    "sparse_",
+    "trunc_normal_",
+    "uniform_",
+    "variance_scaling_",
+    "xavier_normal_",
+    "xavier_uniform_",
+    "zeros_",
+]
