@@ -124,13 +124,8 @@ def _source(x: Array, target: Target) -> View:
         raise TypeError(f"x must be a plain tensor, as out is; got {type(x).__name__}")
     source = View(x)
     targets.check_storage(source, "x")
-    if source.strides is None and (target.is_new or not _collides(source, target.view)):
+    if source.strides is None and (target.is_new or not source.meets(target.view)):
         return source
     return View(
         x.copy() if isinstance(x, np.ndarray) else x.clone(memory_format=import_torch().contiguous_format)
     )
-
-
-def _collides(source: View, out: View) -> bool:
-    (source_start, source_stop), (out_start, out_stop) = source.extent(), out.extent()
-    return source_start < out_stop and out_start < source_stop

@@ -43,6 +43,11 @@ class View:
         backwards = sum(reach for reach in reaches if reach < 0)
         return self.address + backwards, self.address + sum(reaches) - backwards + self.itemsize
 
+    def meets(self, other: "View") -> bool:
+        """Whether their extents share an address."""
+        (start, stop), (other_start, other_stop) = self.extent(), other.extent()
+        return start < other_stop and other_start < stop
+
 
 class Place(NamedTuple):
     """The stream index of element `i` is `first + sum(i * strides)`; without `strides`, row-major.

@@ -27,6 +27,8 @@ _maps: dict[str, Map] = {}
 @functools.cache
 def loop_for(map: Map) -> Any:
     """A C function of three addresses, a place in the stream, and a number of vectors."""
+    if hasattr(map.function, "address"):  # Written as such a function: see `planes.loop_program`.
+        return map.function
     label = repr((map.function.__module__, map.function.__qualname__, *map[1:]))
     _maps[label] = map
 

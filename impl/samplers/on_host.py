@@ -1,0 +1,50 @@
+"""Samplers that only the CPU backend can make, for a target on any device."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from impl import backends, dtypes
+from impl.interop import Array, is_dtensor
+from impl.layout import View
+from impl.maps import Program
+from impl.samplers import laws
+from impl.seeding import Operator
+from impl.targets import Target
+
+
+def draw(target: Target, program: Program, operator: Operator, seed: Any, generator: Any) -> Array:
+    """As `laws.draw`: a piece at a time where the target is on another device."""
+    if target.backend == "cuda":
+        target.backend = "host_copy"
+    return laws.draw(target, program, operator, seed, generator)
+
+
+def write_indices(target: Target, make: Callable[[int], None]) -> Array:
+    """Fill the target from `make(address)`, which writes all its elements as contiguous int64."""
+    view = target.view
+    if not target.backend or not view.size:
+        return target.written()
+    if target.backend == "cpu" and view.strides is None and view.itemsize == 8:
+        make(view.address)
+    else:
+        indices = np.empty(view.shape, np.int64)
+        make(View(indices).address)
+        backends.load("host_copy").store(view.array, indices.astype(f"i{view.itemsize}", copy=False))
+    return target.written()
+
+
+def check_holds(dtype: str, name: str, given: int, value: int) -> None:
+    """`value` is the extreme result that the argument `name=given` allows."""
+    least, most = _LIMITS[dtype]
+    if not least <= value <= most:
+        raise ValueError(f"{name}={given} does not fit {dtype}, which holds {least} to {most}")
+
+
+def refuse_dtensor(argument: str, x: Any) -> None:
+    if is_dtensor(x):
+        raise TypeError(f"{argument} must not be a DTensor: pass its full_tensor() or its to_local()")
+
+
+_LIMITS = {name: (np.iinfo(name).min, np.iinfo(name).max) for name in dtypes.INTEGERS}
