@@ -4,9 +4,13 @@ from typing import Any
 
 import numpy as np
 
+from impl import allocation
 from impl.backends import cpu
+from impl.backends.cpu.grouping.tally import Tally
+from impl.distinct.request import Found, Request
+from impl.distinct.results import as_requested
 from impl.interop import Array, import_torch
-from impl.layout import Place, View, pieces
+from impl.layout import START, Place, View, pieces
 from impl.maps import Program
 
 _PIECE_BYTES = 1 << 19
@@ -22,6 +26,37 @@ def fill(
         piece_source = source and View(source.array[box].cpu().contiguous())
         cpu.fill(View(patterns), program, stream, piece_place, piece_source)
         store(piece, patterns)
+
+
+def distinct(view: View, request: Request) -> Found:
+    """As `cpu.distinct`. Elements of up to two bytes come over in pieces; a sort needs them all."""
+    x, limit = view.array, _PIECE_BYTES // view.itemsize
+    if view.itemsize > 2 or view.size <= limit:
+        return _sent_back(cpu.distinct(_fetched(x), request), x)
+    tally = Tally(request)
+    for box, place in pieces(view.shape, START, limit):
+        tally.add(_fetched(x[box]), place.first)
+    found = as_requested(tally.finish(), request._replace(inverse=False), x, (), ordered=True)
+    if not request.inverse:
+        return found
+    inverse = allocation.empty_like(x, view.shape, request.index_dtype)
+    for box, _ in pieces(view.shape, START, limit // 2):
+        ranks = tally.look_up(_fetched(x[box]))
+        store(inverse[box], ranks.view(f"i{ranks.itemsize}"))
+    return found._replace(inverse=inverse)
+
+
+def distinct_rows(view: View, request: Request) -> Found:
+    return _sent_back(cpu.distinct_rows(_fetched(view.array), request), view.array)
+
+
+def _fetched(tensor: Array) -> View:
+    return View(import_torch().empty(tensor.shape, dtype=tensor.dtype, device="cpu").copy_(tensor))
+
+
+def _sent_back(found: Found, like: Array) -> Found:
+    values, first, inverse, counts = (part if part is None else part.to(like.device) for part in found[:4])
+    return Found(values, first, inverse, counts, found.has_nan)
 
 
 def store(destination: Array, patterns: np.ndarray) -> None:
@@ -42,4 +77,6 @@ def upload(host: np.ndarray, device: Any) -> Array:
 
 def _refuse_capture(device: Any) -> None:
     if device.type == "cuda" and import_torch().cuda.is_current_stream_capturing():
-        raise RuntimeError("this call copies from the host, which a CUDA graph cannot replay safely; a seeded normal or truncated normal can be captured once it has run outside the graph")
+        raise RuntimeError(
+            "this call copies from the host, which a CUDA graph cannot replay safely; a seeded normal or truncated normal can be captured once it has run outside the graph"
+        )

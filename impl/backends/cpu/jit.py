@@ -12,7 +12,7 @@ from llvmlite import binding
 from numba.core import config
 
 _PACKAGE = Path(__file__).parents[2]
-_SOURCES = ("formats.py", "maps/*.py", "backends/cpu/*.py")
+_SOURCES = ("formats.py", "maps/*.py", "backends/cpu/**/*.py")
 
 
 @functools.cache
