@@ -10,7 +10,7 @@ from impl.formats import FORMATS
 from impl.interop import Array, eager, import_torch, is_dtensor, is_tensor
 from impl.layout import View
 from impl.maps import Map, Program, casts, program
-from impl.maps.rounding import MODES, STOCHASTIC
+from impl.maps.rounding import MODES, NEAREST, STOCHASTIC
 from impl.seeding import Operator, take_stream
 from impl.targets import Target
 from impl.views import as_array, to_torch
@@ -39,7 +39,7 @@ def cast(
         raise ValueError(f"seed and generator need rounding='stochastic'; got rounding={rounding!r}")
     x = as_array(x)
     if dtypes.name_of(x.dtype) not in dtypes.NUMPY_DTYPES:
-        x = _in_a_standard_dtype(x)
+        x = _in_a_standard_dtype(x, getattr(out, "dtype", dtype), rounding)
     if out is None and dtypes.is_torch_dtype(dtype) and not is_tensor(x):
         x = to_torch(x)
     if out is None:
@@ -70,12 +70,16 @@ def rounding_program(source: str, dtype: str, rounding: str) -> Program:
     return program(Map(function, options, fmt.width // 8, rounding == STOCHASTIC, kind))  # type: ignore[arg-type]
 
 
-def _in_a_standard_dtype(x: Array) -> Array:
+def _in_a_standard_dtype(x: Array, wanted: Any, rounding: str) -> Array:
     if is_tensor(x):
         if x.is_floating_point():
             return x.float()
     elif x.dtype == np.longdouble:
-        return _rounded_to_odd(x)
+        if wanted is None or dtypes.checked(wanted, dtypes.FLOATS) != "float64":
+            return _rounded_to_odd(x)
+        if rounding != NEAREST:
+            raise ValueError(f"rounding must be 'nearest' from {x.dtype} to float64; got {rounding!r}")
+        return x.astype(np.float64)
     elif np.can_cast(x.dtype, np.float32):  # The 8-bit and smaller types of ml_dtypes.
         return x.astype(np.float32)
     raise TypeError(f"x must hold floats or integers; got dtype {x.dtype}")

@@ -8,7 +8,7 @@ import secrets
 import sys
 from typing import Any, NamedTuple
 
-from impl import arguments
+from impl import arguments, backends
 from impl.generator import CALL_BITS, LARGEST_SEED, Generator, derived_key
 from impl.interop import Array, import_torch, is_dtensor, is_tensor, loader_worker
 
@@ -44,6 +44,8 @@ def take_stream(operator: Operator, seed: Any, generator: Any, target: Array) ->
         key = arguments.integer("seed", seed, 0, LARGEST_SEED)
     elif not is_tensor(target):
         key, call = _next_call(_default.current() if generator is None else generator)
+    elif generator is None and backends.name_for(target) is None:
+        key = 0  # As with torch's own functions, a meta or fake tensor draws nothing.
     else:
         _refuse_graph_capture(target)
         key, call = (_default_torch_key(target.device), 0) if generator is None else _next_call(generator)

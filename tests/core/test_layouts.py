@@ -1,0 +1,85 @@
+"""Any layout holds the same logical array, and nothing around it is written."""
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import impl
+from impl.layout import Place, View, overlaps_itself, row_major
+from impl.samplers import laws
+from impl.samplers.uniform import uniform_law
+from impl.seeding import Operator
+from impl.targets import Target
+from tests.support.layouts import guarded, layouts
+
+DRAWS = [
+    (impl.uniform, "bfloat16"),
+    (impl.normal, "float32"),
+    (impl.uniform, "float64"),
+    (impl.bernoulli, "bool"),
+    (impl.bernoulli, "int64"),
+]
+
+
+@pytest.mark.parametrize(("sampler", "dtype"), DRAWS)
+@given(layout=layouts(), offset=st.integers(0, 9))
+def test_a_strided_target_holds_the_contiguous_values(sampler, dtype, layout, offset):
+    buffer, cut = guarded(layout, dtype)
+    expected = buffer.copy()
+    flat = sampler(offset + cut(buffer).size, dtype=dtype, seed=1)
+    cut(expected)[...] = flat[offset:].reshape(layout[0])
+    sampler(out=cut(buffer), seed=1, offset=offset)
+    assert buffer.tobytes() == expected.tobytes()
+
+
+@pytest.mark.parametrize("shape", [(1500, 1100), (5, 400_000), (400_000, 5), (70, 90, 300)])
+@pytest.mark.parametrize("step", [1, 2])
+def test_threads_share_a_large_strided_target(shape, step):
+    out = np.zeros((*shape[:0:-1], step * shape[0]), "bfloat16").T[::step]
+    np.testing.assert_array_equal(impl.uniform(out=out, seed=2), impl.uniform(shape, seed=2))
+
+
+@pytest.mark.parametrize("dtype", ["bfloat16", "float64"])
+@given(layout=layouts(most=3000), data=st.data())
+def test_a_box_of_a_larger_array_is_made_alone(dtype, layout, data):
+    buffer, cut = guarded(layout, dtype)
+    corner = [data.draw(st.integers(0, 2)) for _ in layout[0]]
+    whole = tuple(
+        start + size + data.draw(st.integers(0, 1)) for start, size in zip(corner, layout[0], strict=True)
+    )
+    target = Target(cut(buffer), dtype)
+    target.place = Place(int(np.dot(corner, row_major(whole))), row_major(whole))
+    laws.draw(target, uniform_law(dtype, 0.0, 1.0), Operator.UNIFORM, 3, None)
+    box = tuple(slice(start, start + size) for start, size in zip(corner, layout[0], strict=True))
+    np.testing.assert_array_equal(target.result, impl.uniform(whole, dtype=dtype, seed=3)[box])
+
+
+@given(source=layouts(most=5000), data=st.data())
+def test_cast_reads_and_writes_any_layout(source, data):
+    shape = source[0]
+    values = impl.normal(shape, dtype="float32", seed=4)
+    buffer, cut = guarded(source, "float32")
+    x = cut(buffer)
+    x[...] = values
+    out_buffer, out_cut = guarded(
+        (shape, data.draw(st.permutations(range(len(shape)))), source[2]), "bfloat16"
+    )
+    impl.cast(x, rounding="stochastic", seed=5, out=out_cut(out_buffer))
+    np.testing.assert_array_equal(out_cut(out_buffer), impl.cast(values, "bfloat16", "stochastic", seed=5))
+    np.testing.assert_array_equal(impl.cast(x, "bfloat16"), values.astype("bfloat16"))
+
+
+def test_a_packed_field_is_written_unaligned():
+    records = np.zeros(1000, [("flag", "u1"), ("weight", "f4")])
+    impl.uniform(out=records["weight"], seed=6)
+    np.testing.assert_array_equal(records["weight"], impl.uniform(1000, dtype="float32", seed=6))
+    assert not records["flag"].any()
+
+
+@given(axes=st.lists(st.tuples(st.integers(1, 4), st.integers(-12, 12)), min_size=1, max_size=3))
+def test_overlap_is_found_exactly(axes):
+    shape, strides = zip(*axes, strict=True)
+    array = np.lib.stride_tricks.as_strided(np.zeros(400, np.uint16)[200:], shape, strides)
+    starts = np.sort(np.tensordot(strides, np.indices(shape), 1), axis=None)
+    assert overlaps_itself(View(array)) == bool((np.diff(starts) < 2).any())

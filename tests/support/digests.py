@@ -1,0 +1,40 @@
+"""Digests of long outputs. A seed keeps its bits: entries may be added, and none may change."""
+
+import hashlib
+import json
+from pathlib import Path
+
+import numpy as np
+
+import impl
+from tests.support.laws import CASES, cases
+
+_FOLDER = Path(__file__).parents[1] / "fixtures"
+_SIZE = 2**20 + 3
+_STREAM = {"seed": 0xFEDCBA9876543210, "offset": 2**34 - 1001}
+
+
+def pinned(name):
+    return json.loads((_FOLDER / f"{name}.json").read_text())
+
+
+def digest(x):
+    return hashlib.sha256(np.ascontiguousarray(impl.to_numpy(x)).tobytes()).hexdigest()[:16]
+
+
+def stream_digests(device=None):
+    """Everything that a kernel makes, on `device` or in NumPy arrays."""
+    in_kernels = [case for case in cases("float32") if isinstance(case.law(), impl.maps.Program)]
+    found = {}
+    for case in CASES + in_kernels:
+        sampler = getattr(impl, case.sampler)
+        found[str(case)] = digest(
+            sampler(_SIZE, dtype=case.dtype, device=device, **case.parameters, **_STREAM)
+        )
+    found["bernoulli"] = digest(impl.bernoulli(_SIZE, p=0.001, device=device, **_STREAM))
+    patterns = (np.arange(_SIZE, dtype=np.uint64) * 0x9E3779B9).astype(np.uint32).view(np.float32)
+    values = patterns if device is None else impl.to_torch(patterns).to(device)
+    for dtype in ("bfloat16", "float16"):
+        found[f"stochastic-{dtype}"] = digest(impl.cast(values, dtype, "stochastic", **_STREAM))
+        found[f"nearest-{dtype}"] = digest(impl.cast(values, dtype))
+    return found

@@ -1,0 +1,54 @@
+"""Feeding chosen words through a sampler's map, in place of Philox's."""
+
+import dataclasses
+
+import numpy as np
+import torch
+
+from impl import maps
+from impl.layout import View
+from impl.targets import Target
+
+
+def _from_source(inputs, module, name, *options):
+    function = getattr(getattr(maps, module), name)
+    return function(dataclasses.replace(inputs, word=inputs.source), *options)
+
+
+def fed(program):
+    """The same program, with each element's word read from the source."""
+    function, options, itemsize, *_ = program.map
+    named = (function.__module__.rpartition(".")[2], function.__name__, *options)
+    return maps.program(
+        maps.Map(_from_source, named, itemsize, False, "u32"), program.parameters, program.table
+    )
+
+
+def run(program, words, out):
+    return Target(out, "", is_new=True).fill(program, source=View(words))
+
+
+def every_word(device, piece):
+    """All 2**32 words in ascending pieces, as int32. The tensor is reused."""
+    words = torch.arange(piece, dtype=torch.int32, device=device)
+    counter = words.numpy() if device == "cpu" else words  # torch's idle threads would spin beside ours.
+    for _ in range(2**32 // piece):
+        yield words
+        counter += piece
+
+
+def count_patterns(program, device="cpu"):
+    """How many of the 2**32 words give each 16-bit pattern."""
+    piece = 2**20 if device == "cpu" else 2**28
+    program, patterns = fed(program), torch.empty(piece, dtype=torch.int16, device=device)
+    counts = np.zeros(2**16, np.int64)
+    for words in every_word(device, piece):
+        run(program, words, patterns)
+        # Neighbouring words nearly always give the same value, so runs are far quicker to count.
+        if device == "cpu":
+            starts = np.flatnonzero(patterns.numpy()[1:] != patterns.numpy()[:-1]) + 1
+        else:
+            starts = (patterns[1:] != patterns[:-1]).nonzero()[:, 0].cpu().numpy() + 1
+        starts = np.concatenate([[0], starts])
+        np.add.at(counts, patterns[starts].cpu().numpy().view(np.uint16), np.diff(starts, append=piece))
+    return counts
