@@ -5,6 +5,7 @@ from impl.casting import cast
 from impl.distinct.array_api import unique_all, unique_counts, unique_inverse, unique_values
 from impl.distinct.operators import unique, unique_consecutive
 from impl.generator import Generator
+from impl.printing import to_string
 from impl.samplers.bernoulli import bernoulli
 from impl.samplers.crop import random_crop
 from impl.samplers.gamma import gamma
@@ -35,6 +36,7 @@ __all__ = [
     "shuffle",
     "to_bits",
     "to_numpy",
+    "to_string",
     "to_torch",
     "truncated_normal",
     "uniform",

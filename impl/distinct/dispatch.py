@@ -1,6 +1,6 @@
 """Which code finds the distinct elements or rows of an array, by its dtype and device."""
 
-from impl import backends, targets
+from impl import backends
 from impl.distinct import portable
 from impl.distinct.request import Found, Request
 from impl.interop import Array
@@ -33,12 +33,3 @@ def _stays_on_device(x: Array, backend: str | None) -> bool:
 
 def _view(x: Array, backend: str | None) -> View:
     return View(x, addressable=backend != "host_copy")
-
-
-def check_readable(x: Array) -> None:
-    """Of a tensor."""
-    backend = backends.name_for(x)
-    if backend is None:
-        raise ValueError(f"x has no values: it is a meta tensor of shape {tuple(x.shape)}")
-    if backend != "host_copy":
-        targets.check_storage(View(x), "x")

@@ -3,10 +3,11 @@
 from collections.abc import Callable
 
 from impl.distinct.request import Found, Request
-from impl.distinct.results import as_requested, library_of, piece_length, signed_bits
+from impl.distinct.results import as_requested, library_of, piece_length
 from impl.formats import FORMATS
 from impl.interop import Array
 from impl.layout import START, pieces
+from impl.reading import signed_bits
 
 Finder = Callable[[Array, Request], Found]
 

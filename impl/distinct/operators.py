@@ -9,9 +9,10 @@ import numpy as np
 from impl import arguments, dtypes
 from impl.distinct import dispatch, nans, portable
 from impl.distinct.request import Found, Request
-from impl.distinct.results import as_requested, library_of, signed_bits
+from impl.distinct.results import as_requested, library_of
 from impl.formats import FORMATS
-from impl.interop import Array, eager, is_dtensor
+from impl.interop import Array, eager
+from impl.reading import check_readable, signed_bits
 from impl.views import as_array
 
 _FLAGS = ("return_index", "return_inverse", "return_counts", "sorted", "equal_nan")
@@ -128,10 +129,7 @@ def _readable(x: Any) -> Array:
     if isinstance(x, np.ma.MaskedArray):
         raise TypeError("x is a masked array: pass x.compressed() or x.filled(value)")
     x = as_array(x)
-    if is_dtensor(x):
-        raise TypeError("x is a DTensor: pass x.full_tensor(), on every rank, or x.to_local()")
-    if not isinstance(x, np.ndarray):
-        dispatch.check_readable(x)
+    check_readable(x)
     return x
 
 

@@ -3,9 +3,10 @@
 from impl import dtypes
 from impl.distinct.nans import is_nan
 from impl.distinct.request import Found, Request
-from impl.distinct.results import as_requested, library_of, signed_bits
+from impl.distinct.results import as_requested, library_of
 from impl.formats import FORMATS
 from impl.interop import Array, import_torch
+from impl.reading import signed_bits
 
 
 def sort_elements(x: Array, request: Request) -> Found:

@@ -7,7 +7,7 @@ import numpy as np
 from impl import dtypes
 from impl.distinct.request import Found, Request
 from impl.interop import Array, import_torch
-from impl.views import reinterpret
+from impl.reading import signed_bits
 
 PIECE = 1 << 17
 """Elements that a step on the host takes at once, to keep its temporaries small."""
@@ -15,11 +15,6 @@ PIECE = 1 << 17
 
 def library_of(x: Array) -> Any:
     return np if isinstance(x, np.ndarray) else import_torch()
-
-
-def signed_bits(x: Array) -> Array:
-    """Both libraries can index, join and compare these, whatever the dtype, without changing a bit."""
-    return reinterpret(x, f"int{8 * x.itemsize}")
 
 
 def as_requested(
