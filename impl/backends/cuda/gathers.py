@@ -1,4 +1,4 @@
-"""Look-ups in a table that the kernel does not write.
+"""Scattered access to a small table.
 
 `tl.load` would choose a layout of its own for scattered addresses, and move every index and result
 through shared memory to reach it. Inline assembly leaves each in its thread. The interpreter runs none.
@@ -39,3 +39,22 @@ def row(pointers: tl.tensor):
             pack=1,
         )
     return values
+
+
+@triton.jit
+def set_flag(pointers: tl.tensor):
+    """Set bytes to 1. Reading first spares the store, which goes past the cache, for all but a few."""
+    if _PLAIN:
+        tl.store(pointers, 1)
+    else:
+        flags = tl.inline_asm_elementwise(
+            "ld.global.u8 $0, [$1];", "=r,l", [pointers], tl.uint32, is_pure=True, pack=1
+        )
+        tl.inline_asm_elementwise(
+            "{ .reg .pred unset; setp.eq.u32 unset, $2, 0; @unset st.global.u8 [$1], 1; }",
+            "=r,l,r",
+            [pointers, flags],
+            tl.uint32,
+            is_pure=False,
+            pack=1,
+        )

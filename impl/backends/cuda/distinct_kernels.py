@@ -1,0 +1,142 @@
+"""The passes of a 16-bit `unique`. A value's *key* is its rank among all values of the format.
+
+Both zeros have the key `INFINITY`, which is also the pattern of +inf, and all NaNs the last key.
+"""
+
+import triton
+import triton.language as tl
+
+from impl.backends.cuda import gathers
+
+
+@triton.jit
+def mark(x: tl.tensor, count: tl.tensor, seen: tl.tensor, TILE: tl.constexpr):
+    patterns, _ = _tile(x, tl.program_id(0).to(tl.int64) * TILE, count, TILE)
+    gathers.set_flag(seen + patterns)
+
+
+@triton.jit
+def rank(
+    seen: tl.tensor,
+    slots: tl.tensor,
+    keys: tl.tensor,
+    values: tl.tensor,
+    summary: tl.tensor,
+    INFINITY: tl.constexpr,
+    TILE: tl.constexpr,
+):
+    """One program lists the keys that occur, with a pattern each, and gives each key its slot in the list.
+
+    `summary` receives their number, whether there is a NaN, and whether both zeros occur.
+    """
+    nans = INFINITY + 1 + tl.arange(0, 0x8000 - INFINITY)
+    nans = tl.minimum(nans, 0x7FFF)
+    has_nan = tl.max(tl.load(seen + nans) | tl.load(seen + 0x8000 + nans)).to(tl.int32)
+    positive_zero, negative_zero = tl.load(seen).to(tl.int32), tl.load(seen + 0x8000).to(tl.int32)
+    length = 0
+    for start in range(0, 0x10000, TILE):
+        key = start + tl.arange(0, TILE)
+        pattern = tl.where(key < INFINITY + 1 - positive_zero, 0x8000 + INFINITY - key, key - INFINITY)
+        present = tl.load(seen + pattern, key <= 2 * INFINITY, 0).to(tl.int32)
+        present = tl.where(key == 2 * INFINITY + 1, has_nan, present)
+        slot = length + tl.cumsum(present) - present
+        tl.store(slots + key, slot.to(tl.uint16))
+        tl.store(keys + slot, key, present != 0)
+        tl.store(values + slot, pattern.to(tl.uint16), present != 0)
+        length += tl.sum(present)
+    tl.store(summary, length)
+    tl.store(summary + 1, has_nan)
+    tl.store(summary + 2, positive_zero & negative_zero)
+
+
+@triton.jit
+def find_firsts(
+    x: tl.tensor,
+    count: tl.tensor,
+    first_tile: tl.tensor,
+    firsts: tl.tensor,
+    watched: tl.tuple,
+    INFINITY: tl.constexpr,
+    EVERY_KEY: tl.constexpr,
+    TILE: tl.constexpr,
+):
+    """Lower each key's entry to its first position; or only the two `watched`, and stop once they are past."""
+    start = (first_tile + tl.program_id(0)).to(tl.int64) * TILE
+    pending = tl.maximum(
+        tl.load(firsts + watched[0], volatile=True), tl.load(firsts + watched[1], volatile=True)
+    )
+    # The reduction makes every thread take the same branch, whenever it read the entries.
+    if EVERY_KEY or tl.max(pending + tl.zeros((TILE,), tl.int64)) > start:
+        patterns, inside = _tile(x, start, count, TILE)
+        key, position = _key(patterns, INFINITY), start + tl.arange(0, TILE)
+        # A run of equal values needs one atomic, and later tiles need none.
+        before = tl.load(x + position - 1, inside & (position > 0))
+        wanted = inside & ((patterns != before) | (position == 0))
+        if not EVERY_KEY:
+            wanted &= (key == watched[0]) | (key == watched[1])
+        earlier = position < tl.load(firsts + key, wanted, 0)
+        tl.atomic_min(firsts + key, position, wanted & earlier, sem="relaxed")
+
+
+@triton.jit
+def tally(
+    x: tl.tensor,
+    count: tl.tensor,
+    tallies: tl.tensor,
+    INFINITY: tl.constexpr,
+    COPIES: tl.constexpr,
+    TILE: tl.constexpr,
+):
+    """Count each key in one of several tables.
+
+    Atomics on one address queue up, so zero and then any frequent key are counted within the tile.
+    """
+    patterns, inside = _tile(x, tl.program_id(0).to(tl.int64) * TILE, count, TILE)
+    key, place = _key(patterns, INFINITY), tl.arange(0, TILE)
+    table = tallies + tl.program_id(0) % COPIES * 0x10000
+    left = inside.to(tl.int32)
+    leader, patience = tl.full((), INFINITY, tl.int32), 2
+    while patience > 0:
+        same = tl.where(key == leader, left, 0)
+        found = tl.sum(same)
+        tl.atomic_add(table + leader, found.to(tallies.dtype.element_ty), found > 0, sem="relaxed")
+        left -= same
+        patience -= (found < TILE // 64).to(tl.int32)
+        leader = tl.max(left * (place << 16 | key)) & 0xFFFF
+    tl.atomic_add(table + key, left.to(tallies.dtype.element_ty), left != 0, sem="relaxed")
+
+
+@triton.jit
+def look_up(
+    x: tl.tensor,
+    count: tl.tensor,
+    slots: tl.tensor,
+    inverse: tl.tensor,
+    INFINITY: tl.constexpr,
+    TILE: tl.constexpr,
+):
+    start = tl.program_id(0).to(tl.int64) * TILE
+    patterns, inside = _tile(x, start, count, TILE)
+    found = gathers.entry(slots + _key(patterns, INFINITY)).to(inverse.dtype.element_ty)
+    if start + TILE <= count:
+        tl.store(inverse + start + tl.arange(0, TILE), found)
+    else:
+        tl.store(inverse + start + tl.arange(0, TILE), found, inside)
+
+
+@triton.jit
+def _tile(x: tl.tensor, start: tl.tensor, count: tl.tensor, TILE: tl.constexpr):
+    """The patterns, padded with the input's first, and which are inside. A mask would split every load."""
+    inside = tl.arange(0, TILE) < tl.minimum(count - start, TILE).to(tl.int32)
+    if start + TILE <= count:
+        patterns = tl.load(x + start + tl.arange(0, TILE)).to(tl.int32)
+    else:
+        patterns = tl.load(x + start + tl.arange(0, TILE), inside, tl.load(x)).to(tl.int32)
+    return patterns, inside
+
+
+@triton.jit
+def _key(patterns: tl.tensor, INFINITY: tl.constexpr):
+    magnitude = patterns & 0x7FFF
+    key = tl.where(patterns > 0x7FFF, INFINITY - magnitude, INFINITY + magnitude)
+    return tl.where(magnitude > INFINITY, 2 * INFINITY + 1, key)

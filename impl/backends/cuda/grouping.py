@@ -1,0 +1,98 @@
+"""Flat 16-bit `unique` on the device. It waits for the device once, to learn the result's length."""
+
+import functools
+from typing import Any
+
+import torch
+
+from impl.backends.cuda import distinct_kernels
+from impl.backends.cuda.launch import ALIGNMENT, Kernel
+from impl.distinct.request import Found, Request
+from impl.distinct.results import as_requested
+from impl.formats import FORMATS, Format
+from impl.layout import View
+
+TILE = 4096
+_KEYS = 1 << 16
+_TALLY_COPIES = 8
+_FIRST_WAVE = 8  # Tiles that go ahead, so that the rest find the common values' positions settled.
+_UNSEEN = 2**63 - 1
+
+
+def distinct(view: View, request: Request) -> Found:
+    """See the CPU backend's for the contract."""
+    x, fmt = view.array.contiguous(), FORMATS[request.dtype]
+    passes = _Passes(x, fmt)
+    seen = torch.zeros(_KEYS, dtype=torch.uint8, device=x.device)
+    passes.run("mark", seen.data_ptr())
+    slots, values = (torch.empty(_KEYS, dtype=dtype, device=x.device) for dtype in (torch.int16, x.dtype))
+    keys, summary = (torch.empty(size, dtype=torch.int32, device=x.device) for size in (_KEYS, 3))
+    kernel("rank", fmt)(x.device, 1, *(part.data_ptr() for part in (seen, slots, keys, values, summary)))
+    length, has_nan, both_zeros = summary.tolist()
+    keys, values = keys[:length], values[:length]
+
+    first = inverse = counts = None
+    needs_every_first = request.first or not request.sorted
+    ambiguous = [fmt.infinity] * both_zeros + [2 * fmt.infinity + 1] * has_nan
+    if needs_every_first or ambiguous:
+        first = passes.firsts(None if needs_every_first else ambiguous)[keys]
+        if not request.sorted:
+            first, order = first.sort()
+            keys = keys[order]
+            slots[keys] = torch.arange(length, device=x.device).to(torch.int16)
+        patterns = x.view(torch.int16).view(-1)[first.clamp(max=view.size - 1)]
+        values = torch.where(first == _UNSEEN, values.view(torch.int16), patterns).view(x.dtype)
+    else:
+        values = values.clone()
+    if request.counts:
+        counts = passes.tallies()[:, keys].sum(0)
+    if request.inverse:
+        inverse = torch.empty(view.shape, dtype=getattr(torch, request.index_dtype), device=x.device)
+        passes.run("look_up", slots.data_ptr(), inverse.data_ptr(), variant=inverse.itemsize)
+    return as_requested(
+        Found(values, first, inverse, counts, bool(has_nan)), request, x, view.shape, ordered=True
+    )
+
+
+class _Passes:
+    """Kernels that read the whole input, a tile to a program."""
+
+    def __init__(self, x: torch.Tensor, fmt: Format) -> None:
+        self._device, self._fmt, self._address, self._count = x.device, fmt, x.data_ptr(), x.numel()
+        self._tiles = -(-self._count // TILE)
+
+    def run(self, name: str, *arguments: Any, variant: int = 0, tiles: int | None = None) -> None:
+        launch = kernel(name, self._fmt, self._address % ALIGNMENT == 0, variant)
+        launch(self._device, tiles or self._tiles, self._address, self._count, *arguments)
+
+    def firsts(self, only: list[int] | None) -> torch.Tensor:
+        firsts = torch.full((_KEYS,), _UNSEEN, dtype=torch.int64, device=self._device)
+        watched, wave = (only[0], only[-1]) if only else (0, 0), min(_FIRST_WAVE, self._tiles)
+        for start, tiles in ((0, wave), (wave, self._tiles - wave)):
+            if tiles:
+                self.run("find_firsts", start, firsts.data_ptr(), watched, variant=only is None, tiles=tiles)
+        return firsts
+
+    def tallies(self) -> torch.Tensor:
+        dtype = torch.int32 if self._count < 2**31 else torch.int64
+        tallies = torch.zeros((_TALLY_COPIES, _KEYS), dtype=dtype, device=self._device)
+        self.run("tally", tallies.data_ptr(), variant=tallies.itemsize)
+        return tallies
+
+
+@functools.cache
+def kernel(name: str, fmt: Format, aligned: bool = True, variant: int = 0) -> Kernel:
+    """`variant` is the size of a count or an index, or whether every key's first position is wanted."""
+    function, integer = getattr(distinct_kernels, name), f"*i{8 * variant}"
+    declared = {
+        **{"x": "*u16", "count": "i64", "seen": "*u8", "slots": "*u16", "keys": "*i32", "values": "*u16"},
+        **{"summary": "*i32", "first_tile": "i32", "firsts": "*i64", "watched": ("i32", "i32")},
+        **{"tallies": integer, "inverse": integer},
+    }
+    constants = {"INFINITY": fmt.infinity, "EVERY_KEY": bool(variant), "COPIES": _TALLY_COPIES, "TILE": TILE}
+    types = {argument: declared[argument] for argument in function.arg_names if argument in declared}
+    hints = [
+        argument for argument in types if argument in ("slots", "inverse") or (argument == "x" and aligned)
+    ]
+    used = {argument: constants[argument] for argument in function.arg_names if argument in constants}
+    return Kernel(function, types, used, hints, warps=32 if name == "rank" else 8)
