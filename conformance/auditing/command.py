@@ -39,7 +39,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def main(args: argparse.Namespace) -> int:
-    """0 if the samples conform, 1 for a fault at the level asked for, 2 for a misuse or an unreadable file."""
+    """0 if the samples conform, 1 for a fault at the level asked for, 2 for a misuse or a bad file."""
     parameters = {name: value for name in DEFAULTS if (value := getattr(args, name)) is not None}
     try:
         distribution = described(args.distribution, args.closed, parameters)

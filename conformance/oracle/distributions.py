@@ -46,8 +46,8 @@ class Uniform:
     def quantile(self, u: ArrayLike) -> np.ndarray:
         return self.low + np.asarray(u) * (self.high - self.low)
 
-    def mirrored(self) -> "Uniform":
-        return replace(self, low=-self.high, high=-self.low)
+    def upper_quantile(self, tail: float) -> float:
+        return self.high - tail * (self.high - self.low)
 
     def standard(self) -> tuple["Uniform", float, float]:
         """A standard distribution, and the shift and scale that turn it into this one."""
@@ -97,8 +97,8 @@ class Normal:
         z = np.copysign(special.ndtri_exp(np.minimum(below, above)), below - above)
         return np.clip(self.mean + self.std * z, self.low, self.high)
 
-    def mirrored(self) -> "Normal":
-        return Normal(-self.mean, self.std, -self.high, -self.low)
+    def upper_quantile(self, tail: float) -> float:
+        return -float(Normal(-self.mean, self.std, -self.high, -self.low).quantile(tail))
 
     def standard(self) -> tuple["Normal", float, float]:
         return Normal(0, 1, float(self._z(self.low)), float(self._z(self.high))), self.mean, self.std
@@ -122,7 +122,30 @@ class Normal:
             return np.where((width > 0) & (width * np.maximum(1, np.abs(middle)) < 2e-3), narrow, wide)
 
 
-Distribution = Uniform | Normal
+@dataclass(frozen=True)
+class Gamma:
+    alpha: float
+    beta: float = 1.0
+    low: float = 0.0
+    high: float = math.inf
+    closed: ClassVar[bool] = True
+    tolerance: ClassVar[float] = 2.0**-20
+
+    def mass(self, start: ArrayLike, stop: ArrayLike) -> np.ndarray:
+        below = [special.gammainc(self.alpha, self.beta * np.maximum(x, 0)) for x in (start, stop)]
+        return np.maximum(below[1] - below[0], 0)
+
+    def quantile(self, u: ArrayLike) -> np.ndarray:
+        return special.gammaincinv(self.alpha, u) / self.beta
+
+    def upper_quantile(self, tail: float) -> float:
+        return float(special.gammainccinv(self.alpha, tail)) / self.beta
+
+    def standard(self) -> tuple["Gamma", float, float]:
+        return Gamma(self.alpha), 0.0, 1 / self.beta
+
+
+Distribution = Uniform | Normal | Gamma
 
 
 def is_bounded(distribution: Distribution) -> bool:
@@ -135,7 +158,7 @@ def interval(distribution: Distribution) -> str:
 
 def reach(distribution: Distribution, tail: float) -> tuple[float, float]:
     """The points beyond which each tail holds the probability `tail`."""
-    return float(distribution.quantile(tail)), -float(distribution.mirrored().quantile(tail))
+    return float(distribution.quantile(tail)), distribution.upper_quantile(tail)
 
 
 def named(name: str, **parameters: float) -> Distribution:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from conformance.oracle.distributions import Distribution, Normal, Uniform, interval, is_bounded
+from conformance.oracle.distributions import Distribution, Gamma, Normal, Uniform, interval, is_bounded
 from conformance.oracle.formats import FORMATS
 from conformance.oracle.grid import Grid, every_value, rounded_bounds
 
@@ -43,6 +43,9 @@ def legitimate_laws(distribution: Distribution, grid: Grid) -> Iterator[Law]:
         for source in sources:
             if (kept := source.mass(edges[:-1], edges[1:])).any():
                 yield Law(name, _placed(kept, grid, inside))
+    if isinstance(distribution, Gamma):  # A draw is positive, so an underflow need not become 0.
+        positive = replace(distribution, low=float(grid.format.value(1)))
+        yield Law(f"{NEAREST_WITH_CLAMP} to positive values", _clamped(positive, grid, "nearest"))
     if isinstance(distribution, Uniform) and distribution.closed:
         half_open = replace(distribution, closed=False)
         if grid.inside(half_open) not in (inside, slice(0, 0)):

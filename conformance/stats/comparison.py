@@ -21,6 +21,8 @@ class Comparison:
     tolerance: float = 0.0
     subject: str = "x"
     """The expression whose values were counted."""
+    binned: bool = False
+    """Whether a cell holds more than one value."""
 
     @cached_property
     def n(self) -> int:
@@ -61,21 +63,24 @@ class Comparison:
             start += int(excess.argmax())
             stop = start + 1
         seen, expected = self.counts[start:stop].sum(), self.n * self.probabilities[start:stop].sum()
-        x, first, last = self.subject, number(self.values[start]), number(self.values[stop - 1])
-        terms = [f"({x} >= {self.values[start].item()!r})"] if start else []
-        terms += [f"({x} < {self.values[stop].item()!r})"] if stop < len(self.values) else []
-        if stop - start == 1:
-            what = f"The value {first} is"
-        elif len(terms) == 2:
-            what = f"Values from {first} to {last} are"
-        else:
-            what = f"Values from {first} up are" if start else f"Values up to {last} are"
+        terms = [f"({self.subject} >= {self.values[start].item()!r})"] if start else []
+        terms += [f"({self.subject} < {self.values[stop].item()!r})"] if stop < len(self.values) else []
         return Evidence(
-            f"{what} drawn {seen:,} times in {self.n:,}, where the exact law gives {about(expected)}.",
+            f"{self._describe(start, stop)} drawn {seen:,} times in {self.n:,}, "
+            f"where the exact law gives {about(expected)}.",
             show=f"np.mean({' & '.join(terms) or 'True'})",
             right=f"about {expected / self.n:.3g}" if expected else "0",
             plot=self.plot_near(start) if stop - start <= PLOTTED // 4 else self.plot(),
         )
+
+    def _describe(self, start: int, stop: int) -> str:
+        first, of = number(self.values[start]), "" if self.subject == "x" else f" of {self.subject}"
+        if stop - start == 1 and not self.binned:
+            return f"The value {first}{of} is"
+        if stop == len(self.values):
+            return f"Values{of} from {first} up are"
+        last = f"just under {number(self.values[stop])}" if self.binned else number(self.values[stop - 1])
+        return f"Values{of} from {first} to {last} are" if start else f"Values{of} up to {last} are"
 
     def plot_near(self, cell: int) -> Plot:
         """The single values around `cell`."""

@@ -10,6 +10,7 @@ from conformance.stats import tails
 from conformance.stats.comparison import Comparison
 from conformance.stats.finding import Evidence, about
 
+GROSS = 2.0**-6
 Test = Callable[[Comparison, float], Evidence | None]
 
 
@@ -53,6 +54,11 @@ def ks(c: Comparison, alpha: float) -> Evidence | None:
     """The discrete Kolmogorov-Smirnov test."""
     cell = int(np.abs(c.gaps).argmax())
     return c.miscount(0, cell + 1) if abs(c.gaps[cell]) > tails.dkw(c.n, alpha) + c.tolerance else None
+
+
+def gross(c: Comparison, alpha: float) -> Evidence | None:
+    """The KS test, with room for every fault that is not gross."""
+    return ks(replace(c, tolerance=c.tolerance + GROSS), alpha)
 
 
 def moments(c: Comparison, alpha: float) -> Evidence | None:

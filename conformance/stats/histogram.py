@@ -46,7 +46,13 @@ class Histogram:
         used = np.flatnonzero((self.counts > 0) | (law.probabilities > 0))
         cells = slice(max(used[0] - 1, 0), used[-1] + 2)
         values, tolerance = self.grid.values[cells], self.distribution.tolerance
-        return Comparison(values, self.counts[cells], law.probabilities[cells], tolerance)
+        return Comparison(
+            values,
+            self.counts[cells],
+            law.probabilities[cells],
+            tolerance,
+            binned=self.grid.format.width > 16,
+        )
 
     @cached_property
     def _other_laws(self) -> list[Law]:

@@ -8,7 +8,7 @@ from scipy import special
 from conformance.stats import tails
 from conformance.stats.finding import ALPHA, Evidence, Finding, number
 from conformance.stats.histogram import BLOCK
-from conformance.stats.pairs import Pairs, classes_of
+from conformance.stats.pairs import Pairs, classes_of, dependence, table_of
 from conformance.stats.repeats import Repeats
 
 
@@ -81,6 +81,22 @@ class Sequence:
             show = "np.sign(np.diff(x.ravel())[::2]).mean()"
             return Evidence(sentence, show, "about 0")
         return None
+
+
+def unrelated(x: np.ndarray, y: np.ndarray) -> Finding:
+    """Two small samples of one size: they share no stretch, and are independent place by place."""
+    _, cells, counts = np.unique(np.r_[x, y], return_inverse=True, return_counts=True)
+    cells, shares = cells.astype(np.uint16), counts / counts.sum()
+    repeats, classes = Repeats(shares), classes_of(shares)[cells]
+    repeats.add(cells, 0)
+    fault = None
+    if np.array_equal(cells[: len(x)], cells[len(x) :]):
+        fault = Evidence("give the same values.")
+    elif found := dependence(table_of(classes[: len(x)], classes[len(x) :]), ALPHA / 2):
+        fault = Evidence(f"give values that depend on each other: {found}.")
+    elif repeat := repeats.evidence(tails.ceiling(counts, ALPHA / 4), len(cells), ALPHA / 4):
+        fault = Evidence(f"overlap. Laid end to end, t{repeat.sentence[1:]}")
+    return Finding("unrelated", "must", fault)
 
 
 def _first(run: tuple[int, ...]) -> int:

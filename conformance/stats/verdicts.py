@@ -14,7 +14,6 @@ from conformance.stats.comparison import Comparison
 from conformance.stats.finding import ALPHA, Evidence, Finding, number
 from conformance.stats.histogram import Histogram
 
-GROSS = 2.0**-6
 TAIL_SIGMAS = (2.5, 3, 3.5, 4, 4.5, 5, 6, 7, 8, 9, 10)
 UNREACHABLE_SIGMAS = 7
 """No source of 32 bits gets this far, so the tolerance does not excuse a value that does."""
@@ -52,7 +51,7 @@ def shape(h: Histogram) -> Finding:
     steps = h.distribution.mass(np.r_[-np.inf, h.grid.values], np.r_[h.grid.values, np.inf])
     cdf, seen = np.cumsum(steps)[:-1], np.cumsum(np.r_[0, h.counts]) / h.n
     distance = np.maximum(seen[1:] - cdf, cdf - seen[:-1]).max()
-    allowed = tails.dkw(h.n, ALPHA) + steps.max() + GROSS + h.distribution.tolerance
+    allowed = tails.dkw(h.n, ALPHA) + steps.max() + fit.GROSS + h.distribution.tolerance
     if distance > allowed and (fault := _under_every_law(h, fit.ks)):
         sentence = f"The law is grossly wrong: its KS distance is {distance:.3g}, past {allowed:.3g}."
         return Finding("shape", "must", replace(fault, sentence=f"{sentence} {fault.sentence}"))
@@ -160,7 +159,7 @@ def _tails(d: Distribution, c: Comparison, alpha: float) -> Evidence | None:
     ]
     counts = [c.counts[span].sum() for span in spans]
     p = np.array([c.probabilities[span].sum() for span in spans])
-    excused = np.array([sigmas < UNREACHABLE_SIGMAS or c.tolerance > GROSS for sigmas, _, _ in points])
+    excused = np.array([sigmas < UNREACHABLE_SIGMAS or c.tolerance > fit.GROSS for sigmas, _, _ in points])
     k = tails.outlier(counts, c.n, p / 2 - c.tolerance, 2 * p + c.tolerance * excused, alpha)
     if k is None:
         return None
