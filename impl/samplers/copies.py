@@ -7,15 +7,16 @@ import numpy as np
 from impl import backends, dtypes, targets, views
 from impl.interop import Array, import_torch, is_tensor
 from impl.layout import View
+from impl.reading import signed_bits
 from impl.samplers import on_host
 from impl.targets import Target
 
+# torch has no gather for the wide unsigned types or the 8-bit floats.
+_INDEXABLE = {*dtypes.FLOATS, "int8", "int16", "int32", "int64", "uint8", "bool", "complex64", "complex128"}
+
 
 class Source:
-    """`values` is `x` in the form that is easiest to index, and `deliver` turns a result back.
-
-    A tensor that needs no gradient becomes integers, which every kernel takes; on the CPU, a NumPy array.
-    """
+    """`values` is `x` in a form that its library can index, and `deliver` turns a result back."""
 
     def __init__(self, x: Any) -> None:
         on_host.refuse_dtensor("x", x)
@@ -25,13 +26,14 @@ class Source:
         self.is_hollow = backend is None or 0 in self.shape
         if not is_tensor(x):
             return
+        if x.is_quantized:
+            raise TypeError(f"x must not be a quantized tensor; got dtype {x.dtype}")
         if backend in ("cpu", "cuda"):
             targets.check_storage(View(self.x), "x")
         if x.requires_grad and import_torch().is_grad_enabled():
             self.values = x
-        elif x.itemsize <= 8 and not self.is_hollow and not x.is_quantized:
-            integers = views.reinterpret(self.x.resolve_conj(), f"int{8 * x.itemsize}")
-            self.values = integers.numpy() if backend == "cpu" else integers
+        elif dtypes.name_of(x.dtype) not in _INDEXABLE:
+            self.values = signed_bits(self.x.resolve_conj())
 
     def target(self, out: Any, shape: tuple[int, ...]) -> Target | None:
         if out is None:
@@ -53,9 +55,8 @@ class Source:
         return corner.copy() if isinstance(corner, np.ndarray) else corner.clone()
 
     def deliver(self, result: Array, target: Target | None) -> Array:
-        if is_tensor(self.x):
-            result = import_torch().from_numpy(result) if isinstance(result, np.ndarray) else result
-            result = result if result.dtype == self.x.dtype else result.view(self.x.dtype)
+        if result.dtype != self.x.dtype:
+            result = result.view(self.x.dtype)
         if target is None:
             return result
         target.result[...] = result

@@ -5,9 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from impl import arguments, backends
+from impl import arguments, backends, views
 from impl.interop import Array, eager
 from impl.layout import START, View
+from impl.reading import signed_bits
 from impl.samplers.copies import Source
 from impl.samplers.randint import randint_law
 from impl.seeding import Operator, Stream, take_stream
@@ -54,8 +55,11 @@ def _cut(values: Array, corners: np.ndarray, window: tuple[int, ...]) -> Array:
         return part.copy() if isinstance(part, np.ndarray) else part.clone()
     if isinstance(values, np.ndarray):
         axes = tuple(range(len(batch), values.ndim))
-        windows = np.lib.stride_tricks.sliding_window_view(values, window, axes)  # type: ignore[call-overload]
+        windows = np.lib.stride_tricks.sliding_window_view(values, window, axes)
         return windows[(*np.indices(batch, sparse=True), *np.moveaxis(corners, -1, 0))]
+    if backends.name_for(values) == "cpu" and not values.requires_grad and not values.is_complex():
+        # NumPy copies whole lines. DLPack, unlike `numpy()`, leaves the caller's storage resizable.
+        return views.to_torch(_cut(np.from_dlpack(signed_bits(values)), corners, window))
     # Indexing an unfolded tensor would make a gradient with every window in it.
     for axis, length in enumerate(window, len(batch)):
         if length < values.shape[axis]:

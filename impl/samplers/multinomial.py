@@ -77,28 +77,22 @@ def multinomial(
 
 def _host_view(weights: Array, target: targets.Target) -> View:
     """Contiguous weights in host memory, which writing the target cannot disturb."""
-    if (backend := backends.name_for(weights)) is None:
-        raise ValueError(
-            f"weights has no values to draw from: it is a meta tensor of shape {tuple(weights.shape)}"
-        )
     if dtypes.name_of(weights.dtype) not in dtypes.NUMPY_DTYPES:
         try:
             weights = cast(weights, "float64")
         except TypeError:
             raise TypeError(f"weights must hold floats or integers; got dtype {weights.dtype}") from None
-    if is_tensor(weights):
-        if backend != "host_copy":
-            targets.check_storage(View(weights), "weights")
-        weights = weights.cpu()
-    view = View(weights)
-    if view.strides is None and (target.is_new or not view.meets(target.view)):
-        return view
-    return View(views.to_numpy(weights).copy())
+    if (backend := backends.name_for(weights)) in ("cpu", "cuda"):
+        view = View(weights)
+        targets.check_storage(view, "weights")
+        if backend == "cpu" and view.strides is None and (target.is_new or not view.meets(target.view)):
+            return view
+    return View(on_host.host_copy_of(weights, "weights"))
 
 
 def _fault(weights: Array, index: list[int], samples: int) -> ValueError:
     """What is wrong with the row at `index`."""
-    values = cast(views.to_numpy(weights), "float64")
+    values = views.to_numpy(cast(weights, "float64"))
     patterns = values.view(np.uint64)
     nonzero = patterns << 1 != 0
     if len(bad := np.flatnonzero(nonzero & (patterns >= FLOAT64.infinity))):

@@ -5,13 +5,15 @@ from typing import Any
 
 import numpy as np
 
-from impl import backends, dtypes
-from impl.interop import Array, is_dtensor
+from impl import allocation, backends, dtypes, views
+from impl.interop import Array, is_sharded
 from impl.layout import View
 from impl.maps import Program
 from impl.samplers import laws
 from impl.seeding import Operator
 from impl.targets import Target
+
+_LIMITS = {name: (np.iinfo(name).min, np.iinfo(name).max) for name in dtypes.INTEGERS}
 
 
 def draw(target: Target, program: Program, operator: Operator, seed: Any, generator: Any) -> Array:
@@ -35,6 +37,15 @@ def write_indices(target: Target, make: Callable[[int], None]) -> Array:
     return target.written()
 
 
+def host_copy_of(x: Array, argument: str) -> np.ndarray:
+    """Contiguous. A NumPy view of a caller's tensor would keep FSDP from ever resizing its storage."""
+    if isinstance(x, np.ndarray):
+        return x.copy()
+    if backends.name_for(x) is None:
+        raise ValueError(f"{argument} has no values: it is a meta tensor of shape {tuple(x.shape)}")
+    return views.to_numpy(allocation.empty_tensor(x.shape, dtypes.name_of(x.dtype), "cpu").copy_(x))
+
+
 def check_holds(dtype: str, name: str, given: int, value: int) -> None:
     """`value` is the extreme result that the argument `name=given` allows."""
     least, most = _LIMITS[dtype]
@@ -43,8 +54,5 @@ def check_holds(dtype: str, name: str, given: int, value: int) -> None:
 
 
 def refuse_dtensor(argument: str, x: Any) -> None:
-    if is_dtensor(x):
+    if is_sharded(x):
         raise TypeError(f"{argument} must not be a DTensor: pass its full_tensor() or its to_local()")
-
-
-_LIMITS = {name: (np.iinfo(name).min, np.iinfo(name).max) for name in dtypes.INTEGERS}

@@ -7,14 +7,14 @@ from typing import Any
 import numpy as np
 
 from impl import arguments, dtypes, targets, views
-from impl.interop import Array, eager, import_torch, is_dtensor
+from impl.interop import Array, eager, import_torch
 from impl.layout import Place, row_major
-from impl.samplers import laws
+from impl.samplers import laws, on_host
 from impl.samplers.uniform import uniform_law
 from impl.seeding import Operator
 
 
-@dataclasses.dataclass(frozen=True, eq=False)
+@dataclasses.dataclass(frozen=True, eq=False, repr=False)
 class SelectedRows:
     """`value[i]` is row `rows[i]` of an array of `height` rows. A row that repeats counts once."""
 
@@ -25,6 +25,11 @@ class SelectedRows:
     @property
     def shape(self) -> tuple[int, ...]:
         return (self.height, *self.value.shape[1:])
+
+    def __repr__(self) -> str:
+        from impl.printing import to_string
+
+        return to_string(self)
 
     def to_dense(self) -> Array:
         """The whole array, with zeros in the other rows."""
@@ -69,8 +74,7 @@ def uniform_rows(
     if not sizes:
         raise ValueError(f"shape must have at least one axis; got {shape!r}")
     numbers = _checked_rows(rows, sizes[0])
-    if is_dtensor(out):
-        raise TypeError("out must not be a DTensor; pass each rank's own rows and a local tensor")
+    on_host.refuse_dtensor("out", out)
     selected = (len(numbers), *sizes[1:])
     target = targets.resolve(selected, dtype, device, out)
     first = arguments.integer("offset", offset, 0, 2**64 - math.prod(sizes))
@@ -91,8 +95,9 @@ def _checked_rows(rows: Any, height: int) -> np.ndarray:
         raise ValueError(f"rows must be a one-dimensional sequence of integers; got {rows!r}")
     if not isinstance(rows, list | tuple | range):
         dtypes.checked(given.dtype, dtypes.INTEGERS, "the dtype of rows")
-    numbers = views.to_numpy(given)
+    on_host.refuse_dtensor("rows", given)
+    numbers = on_host.host_copy_of(given, "rows")
     for extreme in (numbers.min(), numbers.max()) if len(numbers) else ():
         if not 0 <= extreme < height:
             raise ValueError(f"rows must be at least 0 and below the height, {height}; got {extreme}")
-    return numbers.astype(np.int64)
+    return numbers.astype(np.int64, copy=False)

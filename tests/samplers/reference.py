@@ -15,12 +15,12 @@ def plane(seed, operator, number, count, call=0):
     counter = (operator << 56 | call) << 64 | number << 56
     # randomgen steps its counter before the first block.
     source = randomgen.Philox(key=seed, counter=counter - 1, number=4, width=32)
-    return source.random_raw(count).tolist()
+    return source.random_raw(count)
 
 
 def numbers(seed, operator, planes, count):
     """Each element's words in the first planes, as one integer."""
-    columns = [plane(seed, operator, number, count) for number in range(planes)]
+    columns = [plane(seed, operator, number, count).tolist() for number in range(planes)]
     return [
         functools.reduce(lambda high, low: high << 32 | low, words) for words in zip(*columns, strict=True)
     ]
@@ -35,7 +35,7 @@ def randint(count, low, high, seed):
 
 
 def permutation(n, seed, mask=2**32 - 1, planes=4):
-    columns = [np.array(plane(seed, PERMUTATION, number, n), np.int64) & mask for number in range(planes)]
+    columns = [plane(seed, PERMUTATION, number, n) & mask for number in range(planes)]
     return np.lexsort(columns[::-1])
 
 
@@ -90,7 +90,7 @@ def without_replacement(rows, samples, seed):
 
 def gamma(count, alpha, beta, seed):
     """With libm's functions, and the acceptance test as Marsaglia and Tsang give it."""
-    words = functools.cache(lambda number: plane(seed, GAMMA, number, count))
+    words = functools.cache(lambda number: plane(seed, GAMMA, number, count).tolist())
     d = alpha + (alpha < 1) - 1 / 3
 
     def cube(i):

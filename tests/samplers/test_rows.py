@@ -77,3 +77,7 @@ def test_bad_arguments_advance_nothing(rows, shape, error, message):
     with pytest.raises(error, match=message):
         impl.uniform_rows(rows, shape, generator=generator)
     assert generator.get_state()["calls"] == 0
+
+
+def test_it_prints_its_values_as_numbers():
+    assert "value=[0.1]" in repr(impl.uniform_rows([1], 3, low=0.1, high=0.1))

@@ -109,7 +109,7 @@ def _searching_kernel() -> Callable[..., None]:
         words, weights = as_job(word_fields), as_job(weight_fields)
         row, last_row = start // samples - 1, (stop - 1) // samples
         held = np.empty(min(_CHUNK // classes + 1, last_row - row) * classes, np.float64)
-        slots = min(min(samples, stop - start) // 2, 2 * classes + 256) if 32 * samples > classes else 0
+        slots = min(min(samples, stop - start) // 2, 2 * classes + 256) if 16 * samples > classes + 256 else 0
         guide, uniforms = np.empty(slots + 2, np.int64), pointer(stack_bytes(_VALUE_BYTES), np.float64)
         address = held_end = np.int64(held.ctypes.data) + 8 * len(held)
         sums, total, to_slot = pointer(address, np.float64), 0.0, 0.0
@@ -126,7 +126,7 @@ def _searching_kernel() -> Callable[..., None]:
                             weights, address, row * classes, 0, min(len(held), (last_row + 1 - row) * classes)
                         )
                     sums = pointer(address, np.float64)
-                    total = _accumulate(sums, classes)
+                    total = _accumulate(sums, classes, weights.source_itemsize == 8)
                     to_slot = slots / total
                     _mark_slots(guide, sums, classes, to_slot)
                 row_end = min((row + 1) * samples - first, count)
@@ -140,13 +140,15 @@ def _searching_kernel() -> Callable[..., None]:
 
 
 @inlined
-def _accumulate(sums: Any, classes: int) -> float:
+def _accumulate(sums: Any, classes: int, rescale: bool) -> float:
+    """Turn weights into running sums. Narrow dtypes give the same samples without rescaling."""
     top, total = 1, 0.0
-    for j in range(classes):
-        top = max(top, _field(bits_of(sums[j])))
-    for j in range(classes):
-        pattern = bits_of(sums[j])
-        sums[j] = _significand(pattern) * float_of(max(_field(pattern) - top + BIAS, 0) << MANTISSA_BITS)
+    if rescale:
+        for j in range(classes):
+            top = max(top, _field(bits_of(sums[j])))
+        for j in range(classes):
+            pattern = bits_of(sums[j])
+            sums[j] = _significand(pattern) * float_of(max(_field(pattern) - top + BIAS, 0) << MANTISSA_BITS)
     for j in range(classes):
         total += sums[j]
         sums[j] = total
@@ -156,12 +158,12 @@ def _accumulate(sums: Any, classes: int) -> float:
 @inlined
 def _mark_slots(guide: np.ndarray, sums: Any, classes: int, to_slot: float) -> None:
     """`guide[s]` counts the sums that fall before slot `s`, so a point in it lies between two entries."""
-    guide.fill(0)
     if to_slot == 0:
-        guide[1] = classes
+        guide[0], guide[1] = 0, classes - 1
         return
+    guide.fill(0)
     for j in range(classes):
-        guide[np.uint64(np.int64(sums[j] * to_slot) + 1)] = j + 1
+        guide[np.uint64(np.int64(sums[j] * to_slot) + 1)] = min(j + 1, classes - 1)
     before = 0
     for slot in range(len(guide)):
         before = guide[slot] = max(before, guide[slot])
@@ -169,14 +171,13 @@ def _mark_slots(guide: np.ndarray, sums: Any, classes: int, to_slot: float) -> N
 
 @inlined
 def _first_above(sums: Any, point: float, low: int, high: int) -> int:
-    low += sums[low] <= point
-    if sums[low] <= point:
-        length = high - low
-        while length > 1:
-            low += length >> 1 if sums[low + (length >> 1)] <= point else 0
-            length -= length >> 1
-        low += 1
-    return low
+    """A search from `low` to `high` inclusive, whose branches depend on their distance alone."""
+    length = high - low + 1
+    while length > 2:
+        half = length >> 1
+        low += half & (bits_of(sums[low + half - 1]) - bits_of(point) - 1 >> 63)
+        length -= half
+    return low + (sums[low] <= point)
 
 
 @functools.cache

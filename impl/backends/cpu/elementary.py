@@ -27,7 +27,7 @@ def bits_of(x: float) -> int:
 
 
 @inlined
-def float_of(bits: int) -> float:
+def float_of(bits: int | np.int64) -> float:
     return np.int64(bits).view(np.float64)
 
 

@@ -21,8 +21,9 @@ from impl.maps import Program
 
 _CHUNK = 1024
 _CHUNK_BYTES = 4 * _CHUNK
-_GRAIN = 1 << 16
+_GRAIN = 1 << 15
 _MOST_PARTS = 64
+_FEW_TIES = 1 << 22  # Up to this size, fetching a second word only for the ties is faster.
 _ONE_BUCKET_BITS = 13
 _CURSORS, _BOUNDS = types.int64[:, ::1], types.int64[::1]
 
@@ -35,14 +36,15 @@ def sort_keys(words: Program, stream: tuple[int, int], out: int, size: int) -> N
         _sorting_kernel()(job, index_bits, 0, np.array([0, size], np.int64), 0, 0, 1)
         return
     bucket_bits = max(min(index_bits - 11, 9), index_bits - 15)
-    parts, buckets = min(max(size // _GRAIN, 1), _MOST_PARTS), 1 << bucket_bits
+    parts, buckets = min(1 << max(index_bits - 16, 0), _MOST_PARTS), 1 << bucket_bits
     counts = np.zeros((parts, buckets), np.int64)
-    share(functools.partial(_dealing_kernel(), job, size, bucket_bits, counts, False), parts, 2)
-    ends = counts.T.cumsum().reshape(buckets, parts).T
-    cursors, bounds = np.ascontiguousarray(ends - counts), np.append(0, ends[-1])
+    share(functools.partial(_dealing_kernel(), job, size, bucket_bits, counts, False), parts, 4)
+    starts = np.zeros(counts.size + 1, np.int64)
+    counts.T.cumsum(out=starts[1:])
+    cursors, bounds = starts[:-1].reshape(buckets, parts).T.copy(), starts[::parts].copy()
     share(functools.partial(_dealing_kernel(), job, size, bucket_bits, cursors, True), parts, 1)
     sort = functools.partial(_sorting_kernel(), job, index_bits, bucket_bits, bounds)
-    share(sort, buckets, -(-_GRAIN * buckets // (2 * size)))
+    share(sort, buckets, -(-_GRAIN * buckets // size))
 
 
 @functools.cache
@@ -62,6 +64,8 @@ def _dealing_kernel() -> Callable[..., None]:
         job, high_buffer, low_buffer = as_job(fields), stack_bytes(_CHUNK_BYTES), stack_bytes(_CHUNK_BYTES)
         high, low = pointer(high_buffer, np.uint32), pointer(low_buffer, np.uint32)
         entries, part_size = pointer(job.out, np.uint64), (size // (len(cursors) * _CHUNK) + 1) * _CHUNK
+        for i in range(_CHUNK):
+            low[i] = 0
         index_mask = 0
         while index_mask < size - 1:
             index_mask = 2 * index_mask + 1
@@ -74,7 +78,8 @@ def _dealing_kernel() -> Callable[..., None]:
                     for i in range(count):
                         cursor[np.int64(high[i]) >> 32 - bucket_bits] += 1
                     continue
-                make_plane(job, 1, low_buffer, first, count)
+                if size > _FEW_TIES:
+                    make_plane(job, 1, low_buffer, first, count)
                 for i in range(count):
                     bucket = np.int64(high[i]) >> 32 - bucket_bits
                     entry = np.int64(joined(high[i], low[i])) << bucket_bits & ~index_mask | first + i
