@@ -14,8 +14,7 @@ def from_float(inputs: Inputs, source: Format, fmt: Format, mode: str) -> Lane:
     if source == fmt:
         return bits
     if fmt == FLOAT64:
-        bits, magnitude = bits.to("u64") << 32, magnitude.to("u64")
-        finite = pack(*normalised(*unpack(magnitude, source)), fmt, mode)
+        bits, magnitude, finite = bits.to("u64") << 32, magnitude.to("u64"), _as_float64(magnitude)
     elif source == FLOAT32:
         finite = round_float32(magnitude, fmt, mode, inputs.word)
     else:
@@ -43,6 +42,15 @@ def _widened(bits: Lane, fmt: Format) -> Lane:
     subnormal = (magnitude.view("i32").to("f32") * FLOAT16.value(1)).view("u32")
     finite = where(magnitude < 1 << FLOAT16.mantissa_bits, subnormal, rebiased)
     return (bits ^ magnitude) << 16 | where(magnitude < FLOAT16.infinity, finite, moved | FLOAT32.infinity)
+
+
+def _as_float64(magnitude: Lane) -> Lane:
+    """A finite, signless float32 pattern. Converting a subnormal one as an integer normalises it."""
+    subnormal = magnitude < 1 << FLOAT32.mantissa_bits
+    normal = where(subnormal, magnitude.view("i32").to("f32").view("u32"), magnitude)
+    rebias = where(subnormal, magnitude.like(FLOAT64.bias - FLOAT32.bias - 149), FLOAT64.bias - FLOAT32.bias)
+    moved = normal.to("u64") << (FLOAT64.mantissa_bits - FLOAT32.mantissa_bits)
+    return moved + (where(magnitude > 0, rebias, 0).to("u64") << FLOAT64.mantissa_bits)
 
 
 def _infinity_or_nan(magnitude: Lane, source: Format, fmt: Format) -> Lane:
