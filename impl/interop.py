@@ -25,6 +25,11 @@ def is_dtensor(x: Any) -> bool:
     return distributed is not None and isinstance(x, distributed.DTensor)
 
 
+def is_sharded(x: Any) -> bool:
+    """A DTensor, or a view of one that `impl.init` follows."""
+    return is_dtensor(x) or hasattr(x, "local_part")
+
+
 @functools.cache
 def import_torch() -> Any:
     if importlib.util.find_spec("torch") is None:

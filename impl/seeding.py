@@ -10,7 +10,8 @@ from typing import Any, NamedTuple
 
 from impl import arguments, backends
 from impl.generator import CALL_BITS, LARGEST_SEED, Generator, derived_key
-from impl.interop import Array, import_torch, is_dtensor, is_tensor, loader_worker
+from impl.interop import Array, import_torch, is_sharded, is_tensor, loader_worker
+from impl.scope import current
 
 
 class Operator(enum.IntEnum):
@@ -38,6 +39,8 @@ class Stream(NamedTuple):
 def take_stream(operator: Operator, seed: Any, generator: Any, target: Array) -> Stream:
     """The stream of a call that writes `target`. This advances generators, so validate all else first."""
     call = 0
+    if current.scope is not None and seed is None and generator is None:
+        generator = current.scope.generator_for(target)
     if seed is not None:
         if generator is not None:
             raise ValueError(f"give seed or generator, not both; got seed={seed!r}, generator={generator!r}")
@@ -49,7 +52,7 @@ def take_stream(operator: Operator, seed: Any, generator: Any, target: Array) ->
     else:
         _refuse_graph_capture(target)
         key, call = (_default_torch_key(target.device), 0) if generator is None else _next_call(generator)
-        if not isinstance(generator, Generator) and is_dtensor(target):
+        if not isinstance(generator, Generator) and is_sharded(target):
             from impl.sharding import key_of_first_rank
 
             key = key_of_first_rank(key, target)

@@ -3,12 +3,14 @@
 import operator
 from typing import Any
 
-from impl.interop import import_torch
+from impl.interop import import_torch, is_dtensor
 from impl.layout import START, Place, row_major
 
 
 def local_part(dtensor: Any) -> tuple[Any, Place]:
     """This rank's tensor, and where its elements lie in the stream of the whole."""
+    if not is_dtensor(dtensor):
+        return dtensor.local_part()
     local, box = local_box(dtensor)
     return local, place_of(box, dtensor.shape)
 

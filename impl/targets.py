@@ -7,9 +7,10 @@ from typing import Any
 import numpy as np
 
 from impl import allocation, arguments, backends, dtypes
-from impl.interop import Array, import_torch, is_dtensor, is_tensor
+from impl.interop import Array, import_torch, is_sharded, is_tensor
 from impl.layout import START, Place, View, overlaps_itself
 from impl.maps import Program
+from impl.scope import current
 
 _INDICES = 2**64
 
@@ -26,7 +27,7 @@ class Target:
     def __init__(self, result: Array, dtype: str, offset: Any = 0, is_new: bool = False) -> None:
         self.result, self.dtype, self.is_new = result, dtype, is_new
         local, self.place = result, START
-        if not is_new and is_dtensor(result):
+        if not is_new and is_sharded(result):
             from impl.sharding import local_part
 
             local, self.place = local_part(result)
@@ -35,6 +36,8 @@ class Target:
             self.place = Place(self.place.first + first, self.place.strides)
         self.backend = backends.name_for(local)
         self.view = View(local, self.backend in ("cpu", "cuda"))
+        if current.scope is not None:
+            current.scope.admit(self)
 
     def fill(self, program: Program, stream: tuple[int, int] = (0, 0), source: View | None = None) -> Array:
         if self.backend and self.view.size:

@@ -2,6 +2,7 @@
 
 from impl.init.fixed import assign_, bilinear_, constant_, dirac_, eye_, ones_, zeros_
 from impl.init.matrices import orthogonal_, sparse_
+from impl.init.models import initialize, override
 from impl.init.plain import normal_, trunc_normal_, uniform_
 from impl.init.scales import calculate_gain, fans
 from impl.init.variance import (
@@ -22,6 +23,7 @@ __all__ = [
     "dirac_",
     "eye_",
     "fans",
+    "initialize",
     "kaiming_normal_",
     "kaiming_uniform_",
     "lecun_normal_",
@@ -29,6 +31,7 @@ __all__ = [
     "normal_",
     "ones_",
     "orthogonal_",
+    "override",
     "sparse_",
     "trunc_normal_",
     "uniform_",

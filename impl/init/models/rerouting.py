@@ -1,0 +1,94 @@
+"""The dispatch mode through which model code runs."""
+
+import contextlib
+import os
+import weakref
+from collections.abc import Iterator
+from typing import Any
+
+import torch
+
+from impl.generator import Generator
+from impl.init.models import fills, shard_views
+from impl.init.models.operators import Call
+from impl.init.models.shard_views import ShardView
+from impl.init.models.torch_private import DispatchMode, detoured_initializers
+from impl.interop import eager, is_dtensor
+from impl.scope import current
+from impl.targets import Target
+
+
+class Rerouting(DispatchMode):
+    """Sends random fills to `impl`, and writes through views of DTensors to their shards. It is a `Scope`."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.outer = current.scope
+
+    @contextlib.contextmanager
+    def active(self) -> Iterator[None]:
+        with detoured_initializers(), self:
+            current.scope = self
+            try:
+                yield
+            finally:
+                current.scope = self.outer
+
+    def generator_for(self, array: Any) -> Any:
+        return self.outer and self.outer.generator_for(array)
+
+    def admit(self, target: Target) -> None:
+        if self.outer is not None:
+            self.outer.admit(target)
+
+    def follows(self, dtensor: Any) -> bool:
+        return True
+
+    @eager
+    def __torch_dispatch__(self, operator: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        call = Call(operator, args, kwargs or {})
+        if call.traits.random and (result := fills.reroute(call)) is not None:
+            return result
+        if types and call.traits.is_view and torch.is_inference_mode_enabled() and self._is_sharded(args[0]):
+            # Here `reshape`, `to` and their like arrive whole, and may be no views at all.
+            with self:
+                if (result := operator.decompose(*args, **call.kwargs)) is not NotImplemented:
+                    return result
+        return self.run(call, types)
+
+    def run(self, call: Call, types: Any) -> Any:
+        """Do what is not rerouted. `types` are the tensor subclasses among the arguments."""
+        if not types:
+            return call.run()
+        if call.traits.is_view and self._is_sharded(call.args[0]):
+            return shard_views.view_through(call)
+        if self._is_sharded(call.sole_target()) and not shard_views.torch_can_write(call):
+            return shard_views.write_through(call)
+        if ShardView in types:
+            return ShardView.__torch_dispatch__(call.operator, types, call.args, call.kwargs)
+        return call.run()
+
+    def _is_sharded(self, x: Any) -> bool:
+        return isinstance(x, ShardView) or (is_dtensor(x) and shard_views.can_follow(x) and self.follows(x))
+
+
+class InOrder(Rerouting):
+    """`override`: fills take successive calls of one generator."""
+
+    def __init__(self, generator: Generator | None) -> None:
+        super().__init__()
+        self._generator, self._process = generator, os.getpid()
+        self._parameter_storages: weakref.WeakSet[Any] = weakref.WeakSet()
+
+    def generator_for(self, array: Any) -> Any:
+        if os.getpid() != self._process:
+            return None  # Forked workers would all repeat the parent's numbers.
+        return self._generator or super().generator_for(array)
+
+    def follows(self, dtensor: Any) -> bool:
+        """Parameters and their aliases, such as `.data`. Views of activations stay DTensors."""
+        with torch.no_grad():
+            storage = dtensor.to_local().untyped_storage()
+        if isinstance(dtensor, torch.nn.Parameter):
+            self._parameter_storages.add(storage)
+        return storage in self._parameter_storages

@@ -1,0 +1,198 @@
+"""Views of a DTensor that write through to its shards.
+
+torch's own `weight[i]` on a row-sharded DTensor is a gathered copy, so a write to it is lost in silence.
+"""
+
+import functools
+from collections.abc import Callable
+from typing import Any
+
+import torch
+
+from impl import sharding
+from impl.init.fixed import eye_
+from impl.init.models.operators import Call, aten
+from impl.init.models.torch_private import make_wrapper, no_torch_function
+from impl.interop import eager, is_dtensor
+from impl.layout import Place
+
+# torch does these on the shard itself, and they keep every element.
+_ALIASING = (aten.detach, aten.alias, aten.t, aten.transpose, aten.permute)
+
+
+class ShardView(torch.Tensor):
+    """Holds no elements. `twin` is the same view of a meta tensor that has the strides of `whole`."""
+
+    whole: Any
+    twin: Any
+    torchs_own: Callable[[], Any]
+
+    __torch_function__ = no_torch_function
+
+    def __new__(cls, whole: Any, twin: Any, torchs_own: Callable[[], Any]) -> "ShardView":
+        with torch.inference_mode(whole.is_inference()):
+            view = make_wrapper(cls, *_geometry(twin), dtype=whole.dtype, device=whole.device)
+        view.whole, view.twin, view.torchs_own = whole, twin, torchs_own
+        return view
+
+    @classmethod
+    @eager
+    def __torch_dispatch__(cls, operator: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:  # type: ignore[override]
+        call = Call(operator, args, kwargs or {})
+        if call.traits.is_view:
+            return view_through(call)
+        if torch.Tag.inplace_view not in operator.tags:
+            if not any(isinstance(tensor, cls) for tensor in call.written()):
+                return _reading(call)
+            if call.sole_target() is not None:
+                return write_through(call)
+        raise ValueError(f"{operator} cannot reach the shards through a view of a DTensor")
+
+    @property
+    def device_mesh(self) -> Any:
+        return self.whole.device_mesh
+
+    def full_tensor(self) -> Any:
+        return _gathered(self.whole).as_strided(*_geometry(self.twin))
+
+    def is_reshaping(self) -> bool:
+        return self.twin.is_contiguous() and self.whole.is_contiguous() and self.numel() == self.whole.numel()
+
+    def local_part(self) -> tuple[Any, Place]:
+        if (part := self.local_box()) is None:
+            raise ValueError(
+                f"a view of shape {tuple(self.shape)} and strides {self.stride()} cuts across the axes of a "
+                f"DTensor of shape {tuple(self.whole.shape)}: fill the DTensor, or slices of it"
+            )
+        return part[0], sharding.place_of(part[1], self.shape)
+
+    def local_box(self) -> tuple[Any, tuple[range, ...]] | None:
+        """As `sharding.local_box`, or None unless each of its axes runs along its own axis of `whole`."""
+        local, held = sharding.local_box(self.whole)
+        nothing = local.new_empty((0,) * max(self.ndim, 1)), (range(0),) * self.ndim
+        if not self.numel():
+            return nothing
+        if (traced := _trace(self.twin, self.whole)) is None:
+            return None
+        box, strides, offset = [range(1)] * self.ndim, [1] * self.ndim, local.storage_offset()
+        for axis, (own_axis, taken) in enumerate(traced):
+            before, through = (
+                len(range(taken.start, end, taken.step)) for end in (held[axis].start, held[axis].stop)
+            )
+            if not (mine := range(len(taken))[before:through]):
+                return nothing
+            offset += (taken[before] - held[axis].start) * local.stride(axis)
+            if own_axis is not None:
+                box[own_axis], strides[own_axis] = mine, taken.step * local.stride(axis)
+        return local.detach().as_strided(list(map(len, box)), strides, offset), tuple(box)
+
+    def __repr__(self, *, tensor_contents: Any = None) -> str:  # type: ignore[override]
+        return f"<view of shape {tuple(self.shape)} of a DTensor of shape {tuple(self.whole.shape)}>"
+
+
+def can_follow(dtensor: Any) -> bool:
+    dense = dtensor.numel() == 1 + sum(
+        (n - 1) * s for n, s in zip(dtensor.shape, dtensor.stride(), strict=True)
+    )
+    return dense and not any(placement.is_partial() for placement in dtensor.placements)
+
+
+def view_through(call: Call) -> Any:
+    """Take a view of a DTensor or of a `ShardView`."""
+    source = call.args[0]
+    if is_dtensor(source) and call.operator.overloadpacket in _ALIASING:
+        return call.run()
+    parent = _as_view(source)
+    twins = call.on(parent.twin)
+    if isinstance(twins, torch.Tensor):
+        if twins.dtype != source.dtype:
+            raise ValueError(
+                f"{call.operator} cannot view the shards of a {source.dtype} DTensor as {twins.dtype}"
+            )
+        return ShardView(parent.whole, twins, functools.partial(_reading, call))
+    return [
+        ShardView(parent.whole, twin, functools.partial(_reading, call, i)) for i, twin in enumerate(twins)
+    ]
+
+
+def torch_can_write(call: Call) -> bool:
+    """Whether DTensor's own handling of a write is sure to work, and to leave the placements alone."""
+    return call.traits.random or (call.traits.elementwise and all(map(is_dtensor, call.tensors())))
+
+
+def write_through(call: Call) -> Any:
+    """Write a DTensor or a `ShardView`: its own elements where that will do, else a gathered copy."""
+    target = call.sole_target()
+    view = _as_view(target)
+    if target.is_meta:
+        return target
+    part = view.local_box()
+    if part and call.operator.overloadpacket is aten.eye:
+        eye_(target)
+    elif part and call.traits.elementwise:
+        local, box = part[0], _slices(part[1])
+
+        def own_part(tensor: Any) -> Any:
+            if tensor is target:
+                return local
+            return _plain(tensor).expand(view.shape)[box] if tensor.ndim else _plain(tensor)
+
+        call.mapped(own_part).run()
+    else:
+        full = _gathered(view.whole)
+        copy = full.as_strided(*_geometry(view.twin))
+        call.mapped(lambda tensor: copy if tensor is target else _plain(tensor)).run()
+        local, held = sharding.local_box(view.whole)
+        local.copy_(full[_slices(held)])
+    return target
+
+
+def _reading(call: Call, index: int | None = None) -> Any:
+    """Run the call as torch would have, on its own views."""
+    result = call.mapped(
+        lambda tensor: tensor.torchs_own() if isinstance(tensor, ShardView) else tensor
+    ).run()
+    return result if index is None else result[index]
+
+
+def _as_view(tensor: Any) -> ShardView:
+    return (
+        tensor if isinstance(tensor, ShardView) else ShardView(tensor, _like(tensor, "meta"), lambda: tensor)
+    )
+
+
+def _like(dtensor: Any, device: Any) -> Any:
+    return torch.empty_strided(dtensor.shape, dtensor.stride(), dtype=dtensor.dtype, device=device)
+
+
+def _gathered(dtensor: Any) -> Any:
+    return _like(dtensor, dtensor.device).copy_(dtensor.detach().full_tensor())
+
+
+def _plain(tensor: Any) -> Any:
+    return tensor.full_tensor() if is_dtensor(tensor) or isinstance(tensor, ShardView) else tensor
+
+
+def _geometry(tensor: Any) -> tuple[Any, Any, int]:
+    return tensor.shape, tensor.stride(), tensor.storage_offset()
+
+
+def _slices(box: tuple[range, ...]) -> tuple[slice, ...]:
+    return tuple(slice(span.start, span.stop) for span in box)
+
+
+def _trace(twin: Any, whole: Any) -> list[tuple[int | None, range]] | None:
+    """For each axis of `whole`: the view's axis that runs along it, if any, and the indices that it takes."""
+    shape, strides = whole.shape, whole.stride()
+    starts = [twin.storage_offset() // stride % size for size, stride in zip(shape, strides, strict=True)]
+    traced: list[tuple[int | None, range]] = [(None, range(start, start + 1)) for start in starts]
+    for own_axis, (size, stride) in enumerate(zip(twin.shape, twin.stride(), strict=True)):
+        if size > 1:
+            axis = next((i for i, step in enumerate(strides) if step <= stride < step * shape[i]), None)
+            if axis is None or stride % strides[axis] or traced[axis][0] is not None:
+                return None
+            step = stride // strides[axis]
+            traced[axis] = own_axis, range(starts[axis], starts[axis] + size * step, step)
+            if traced[axis][1][-1] >= shape[axis]:
+                return None
+    return traced
