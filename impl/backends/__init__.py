@@ -39,10 +39,12 @@ def name_for(array: Array) -> str | None:
 def forced(name: str) -> Iterator[None]:
     """Send tensors to "host_copy" or "cuda" wherever they lie, to test it without its device.
 
-    "cuda" takes CPU tensors only in Triton's interpreter: set TRITON_INTERPRET=1 before importing Triton.
+    "cuda" needs Triton's interpreter: set TRITON_INTERPRET=1 before importing Triton.
     """
     if name not in NAMES[1:]:
         raise ValueError(f"name must be 'cuda' or 'host_copy'; got {name!r}")
+    if name == "cuda" and not _launcher().INTERPRETED:
+        raise RuntimeError("forcing 'cuda' needs TRITON_INTERPRET=1, set before Triton is imported")
     token = _forced.set(name)
     try:
         yield
@@ -58,4 +60,10 @@ def _intercepts_operators(tensor_type: Any) -> bool:
 
 @functools.cache
 def _has_triton() -> bool:
-    return importlib.util.find_spec("triton") is not None and import_torch().version.hip is None
+    """The interpreter would read device addresses on the host, and the kernels hold NVIDIA's assembly."""
+    present = importlib.util.find_spec("triton") is not None and import_torch().version.hip is None
+    return present and not _launcher().INTERPRETED and import_torch().cuda.get_device_capability() >= (8, 0)
+
+
+def _launcher() -> Any:
+    return load("cuda.launch")

@@ -33,8 +33,8 @@ class Recorder(Protocol):
     def table_row(self, index: "Lane") -> "list[Lane]":
         """The four entries from `4 * index` on."""
 
-    def narrow(self, x: "Lane", fmt: Format) -> "Lane | None":
-        """The 16-bit pattern nearest to `x`, if the hardware has an instruction for it."""
+    def narrow(self, x: "Lane", fmt: Format, bounds: "tuple[Lane, Lane] | None" = None) -> "Lane | None":
+        """The 16-bit pattern nearest to `x` within `bounds`, if the hardware has an instruction for it."""
 
 
 def width_of(kind: str) -> int:

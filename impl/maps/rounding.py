@@ -60,13 +60,16 @@ def round_float32(magnitude: Lane, fmt: Format, mode: str, word: Lane | None = N
     return (magnitude + increment) >> 16
 
 
-def nearest(x: Lane, fmt: Format) -> Lane:
-    """The pattern nearest to a float32 that is not NaN."""
-    bits = x.view("u32")
+def nearest(x: Lane, fmt: Format, bounds: tuple[Lane, Lane] | None = None) -> Lane:
+    """The pattern nearest to a float32 that is not NaN, within `bounds`.
+
+    The bounds are values of `fmt`, so clamping before and after rounding are the same.
+    """
+    if fmt != FLOAT32 and (narrowed := x.recorder.narrow(x, fmt, bounds)) is not None:
+        return narrowed
+    bits = (clamp(x, *bounds) if bounds else x).view("u32")
     if fmt == FLOAT32:
         return bits
-    if (narrowed := x.recorder.narrow(x, fmt)) is not None:
-        return narrowed
     if fmt == BFLOAT16:
         return (bits + _nearest_increment(bits)) >> 16
     return sign_of(bits, fmt) | round_float32(bits & (FLOAT32.sign_bit - 1), fmt, NEAREST)

@@ -3,13 +3,30 @@
 Maps of continuous laws begin with the parameters of `_finish`; `samplers/laws.py` makes them.
 """
 
+from typing import NamedTuple
+
 from impl.formats import FLOAT32, Format
 from impl.maps import Inputs
-from impl.maps.lanes import Lane, clamp, maximum, minimum, where
+from impl.maps.lanes import Lane, clamp, minimum, where
 from impl.maps.probit import probit
 from impl.maps.rounding import NEAREST, nearest, pack, sign_of, unpack
 
 _OWN = 5  # The index of a continuous map's first parameter after those of `_finish`.
+
+
+class Form(NamedTuple):
+    """The steps that a continuous law needs. Leaving out the others changes no bit, only the speed."""
+
+    fmt: Format
+    rescaled: bool = False
+    """The numbers were divided by a power of two, which integer rounding puts back."""
+    shifted: bool = True
+    clamped: bool = True
+    origin: int | None = None
+    """`w0`, if it is one of `SIMPLE_ORIGINS`."""
+
+
+SIMPLE_ORIGINS = (0, 2**31)
 
 
 def words(inputs: Inputs) -> Lane:
@@ -26,25 +43,25 @@ def bernoulli(inputs: Inputs, itemsize: int) -> Lane:
     return where(inputs.word < threshold, constant(inputs).to(f"u{8 * itemsize}"), 0)
 
 
-def uniform(inputs: Inputs, fmt: Format, rescaled: bool) -> Lane:
-    return _finish(inputs, _distance_from_origin(inputs), fmt, rescaled)
+def uniform(inputs: Inputs, form: Form) -> Lane:
+    return _finish(inputs, _distance_from_origin(inputs, form), form)
 
 
-def normal(inputs: Inputs, fmt: Format, rescaled: bool) -> Lane:
+def normal(inputs: Inputs, form: Form) -> Lane:
     # Folding the word makes the law exactly symmetric.
     lower_half = ~inputs.word.view("i32")
     folded = (inputs.word.view("i32") ^ (lower_half >> 31)) & 0x7FFFFFFF
     z = probit(folded.to("f32") + 0.5, (folded ^ 0x7FFFFFFF).to("f32") + 0.5)
-    return _finish(inputs, (z.view("i32") | (lower_half & -(2**31))).view("f32"), fmt, rescaled)
+    return _finish(inputs, (z.view("i32") | (lower_half & -(2**31))).view("f32"), form)
 
 
-def truncated_normal(inputs: Inputs, fmt: Format, rescaled: bool) -> Lane:
+def truncated_normal(inputs: Inputs, form: Form) -> Lane:
     """For a window that holds the mean. The words cover its mass, and the tails lie beyond their ends."""
     mass, lower_tail, upper_tail = inputs.parameters("f32", 3, first=_OWN + 2)
     below = inputs.word.to("f32") + lower_tail
     above = (~inputs.word).to("f32") + upper_tail
-    z = probit(_distance_from_origin(inputs), minimum(below, above) * mass)
-    return _finish(inputs, z, fmt, rescaled)
+    z = probit(_distance_from_origin(inputs, form), minimum(below, above) * mass)
+    return _finish(inputs, z, form)
 
 
 def look_up(inputs: Inputs, steps: int) -> Lane:
@@ -57,24 +74,30 @@ def look_up(inputs: Inputs, steps: int) -> Lane:
     return table(index + (1 << steps))
 
 
-def _distance_from_origin(inputs: Inputs) -> Lane:
-    """`float32(w - w0) + c`. The difference has 33 bits, so its magnitude is what is converted."""
+def _distance_from_origin(inputs: Inputs, form: Form) -> Lane:
+    """`float32(w - w0) + c`."""
     (origin,) = inputs.parameters("u32", 1, first=_OWN)
     (fraction,) = inputs.parameters("f32", 1, first=_OWN + 1)
     word = inputs.word
-    distance = (maximum(word, origin) - minimum(word, origin)).to("f32")
-    return where(word < origin, fraction - distance, fraction + distance)
+    if form.origin is not None:
+        return ((word - form.origin).view("i32") if form.origin else word).to("f32") + fraction
+    # The difference has 33 bits. Those of the halves are exact, so only their sum rounds.
+    (word_high, word_low), (origin_high, origin_low) = _halves(word), _halves(origin)
+    return (word_high - origin_high) + (word_low - origin_low) + fraction
 
 
-def _finish(inputs: Inputs, standard: Lane, fmt: Format, rescaled: bool) -> Lane:
-    """Scale, shift, round and clamp.
+def _halves(word: Lane) -> tuple[Lane, Lane]:
+    """Floats that hold the high and the low 16 bits at their own weight, plus a constant each."""
+    high, low = word >> 16 | FLOAT32.encode(2.0**39), word & 0xFFFF | FLOAT32.encode(2.0**23)
+    return high.view("f32"), low.view("f32")
 
-    If `rescaled`, the numbers were divided by a power of two, which integer rounding puts back.
-    """
-    scale, shift, low, high = inputs.parameters("f32", 4)
-    x = standard * scale + shift
-    if not rescaled:
-        return nearest(clamp(x, low, high), fmt)  # The bounds are representable, so the order is free.
+
+def _finish(inputs: Inputs, standard: Lane, form: Form) -> Lane:
+    """Scale, shift, round and clamp."""
+    fmt, (scale, shift, low, high) = form.fmt, inputs.parameters("f32", 4)
+    x = standard * scale + shift if form.shifted else standard * scale
+    if not form.rescaled:
+        return nearest(x, fmt, (low, high) if form.clamped else None)
 
     (power,) = inputs.parameters("i32", 1, first=4)
     bits = x.view("u32")

@@ -63,8 +63,12 @@ def continuous(
     own: tuple[int, ...] = (),
     table: np.ndarray | None = None,
     rescaled: bool = False,
+    clamped: bool = True,
 ) -> Program:
-    """The program for `standard * spread / 2**unit + shift`, clamped to the ordinals in `bounds`."""
+    """The program for `standard * spread / 2**unit + shift`, clamped to the ordinals in `bounds`.
+
+    `own` are the map's further parameters, beginning with those of `origin` if it has any.
+    """
     size = max(spread, abs(shift))
     rescaled = rescaled or not _SMALLEST_PLAIN <= size <= _LARGEST_PLAIN
     power = math.frexp(size)[1] if rescaled else 0
@@ -74,9 +78,11 @@ def continuous(
         clamps = [(ordinal - (ordinal < 0)) % 2**32 for ordinal in bounds]
     else:
         clamps = [FLOAT32.encode(fmt.value(ordinal)) for ordinal in bounds]
-    return program(
-        Map(function, (fmt, rescaled), fmt.width // 8), [*factors, *clamps, power % 2**32, *own], table
-    )
+    form = samplers.Form(fmt, rescaled)
+    if not rescaled:  # Common laws get kernels without the steps that they do not need.
+        simple_origin = own[0] if own and own[0] in samplers.SIMPLE_ORIGINS else None
+        form = samplers.Form(fmt, rescaled, factors[1] != 0, clamped, simple_origin)
+    return program(Map(function, (form,), fmt.width // 8), [*factors, *clamps, power % 2**32, *own], table)
 
 
 def origin(share_below: float) -> tuple[int, int]:

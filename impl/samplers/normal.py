@@ -77,7 +77,14 @@ def normal_law(dtype: str, mean: float, std: float) -> laws.Law:
     if not _suits_float32(window, fmt):
         return _exact_law(window, fmt, bounds)
     return laws.continuous(
-        samplers.normal, fmt, spread=std, unit=probit.UNIT, shift=mean, bounds=bounds, table=probit.cubics()
+        samplers.normal,
+        fmt,
+        spread=std,
+        unit=probit.UNIT,
+        shift=mean,
+        bounds=bounds,
+        table=probit.cubics(),
+        clamped=abs(mean) + 7 * std > fmt.largest,
     )
 
 

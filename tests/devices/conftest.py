@@ -1,5 +1,6 @@
 """These tests hold each other backend to the CPU's bits, on whatever this process can run."""
 
+import contextlib
 import os
 
 import pytest
@@ -14,13 +15,13 @@ ON_CARD = ["cuda", "host_copy-cuda"] if torch.cuda.is_available() else []
 class Device:
     def __init__(self, name):
         self.where = "cuda" if name.endswith("cuda") else "cpu"
-        self.backend = "host_copy" if name.startswith("host_copy") else "cuda"
+        self.forced = {"cuda": None, "interpreter": "cuda"}.get(name, "host_copy")
 
     def put(self, array):
         return impl.to_torch(array.copy()).to(self.where)
 
     def run(self, function, *arguments, **keywords):
-        with impl.backends.forced(self.backend):
+        with impl.backends.forced(self.forced) if self.forced else contextlib.nullcontext():
             return function(*arguments, **keywords)
 
 

@@ -1,4 +1,5 @@
 import itertools
+import operator
 
 import numpy as np
 import pytest
@@ -13,7 +14,7 @@ from tests.support.laws import CASES, cases
 from tests.support.layouts import guarded
 from tests.unique import reference
 
-STREAM = {"seed": 2**64 - 5, "offset": 2**34 - 2048}
+STREAM = {"seed": 2**64 - 5, "offset": 2**35 + 2048}
 LAYOUTS = [
     ((), (), ()),
     ((1001,), (0,), (1,)),
@@ -56,6 +57,25 @@ def test_layouts_and_what_lies_around_them(device, layout, offset):
     device.run(impl.cast, device.put(x), rounding="stochastic", out=cut(tensor), **keywords)
     impl.cast(x, rounding="stochastic", out=cut(buffer), **keywords)
     assert_same_bits(tensor, buffer)
+
+
+@pytest.mark.parametrize("cut", [np.s_[:, :, :], np.s_[:, 8:, 8:32], np.s_[::2, :16, :]], ids=str)
+@pytest.mark.parametrize("order", [(0, 1, 2), (0, 2, 1)])
+def test_aligned_layouts(device, order, cut):
+    array = np.zeros((3, 136, 152), "bfloat16")
+    tensor, x = device.put(array), impl.normal(array[cut].transpose(order).shape, dtype="float32", seed=2)
+    for memory, source, run in (
+        (tensor, device.put(x), device.run),
+        (impl.to_torch(array), impl.to_torch(x), operator.call),
+    ):
+        run(impl.cast, source, rounding="stochastic", out=memory[cut].permute(order), seed=1, offset=8)
+    assert_same_bits(tensor, array)
+
+
+@pytest.mark.parametrize("offset", [2**34 - 4000, 2**34 - 2000, 2**64 - 4000])
+def test_the_high_word_of_the_counter(device, offset):
+    seen = device.run(impl.uniform, 4000, device=device.where, seed=1, offset=offset)
+    assert_same_bits(seen, impl.uniform(4000, seed=1, offset=offset))
 
 
 @pytest.mark.parametrize("box", [np.s_[1:4, :, :], np.s_[:, 2:5, :], np.s_[:, :, 7:8], np.s_[1:, 3:, 5:70]])
@@ -119,7 +139,7 @@ def test_unique(device, dtype, data, options):
 
 @pytest.mark.parametrize("cut", [lambda x: x.T, lambda x: x.reshape(-1)[1:], lambda x: x[::2, 3:]])
 def test_unique_of_a_view(device, cut):
-    x = reference.drawn("bfloat16", (70, 131), 300)
+    x = reference.drawn("bfloat16", (70, 1931), 300)
     seen = device.run(impl.unique, cut(device.put(x)), True, True, True)
     assert_all_same(seen, impl.unique(cut(x), True, True, True), device)
 

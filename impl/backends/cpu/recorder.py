@@ -9,7 +9,7 @@ from numba.core import cgutils
 from impl.backends.cpu.jit import cpu_features
 from impl.backends.cpu.llvm import I32, I64, pointer_to, shuffle, transposed
 from impl.formats import FLOAT16, Format
-from impl.maps.lanes import COMPARISONS, Lane, width_of
+from impl.maps.lanes import COMPARISONS, Lane, clamp, width_of
 
 _GROUP = 16
 _FLOAT_OPERATIONS = {"+": "fadd", "-": "fsub", "*": "fmul"}
@@ -97,9 +97,10 @@ class VectorRecorder:
                 )
         return [Lane(self, "u32", builder.load(column)) for column in columns]
 
-    def narrow(self, x: Lane, fmt: Format) -> Lane | None:
+    def narrow(self, x: Lane, fmt: Format, bounds: tuple[Lane, Lane] | None = None) -> Lane | None:
         # Without F16C, LLVM calls a helper that may not be linked. x86's bfloat16 instruction flushes.
         if fmt != FLOAT16 or "f16c" not in cpu_features():
             return None
+        x = clamp(x, *bounds) if bounds else x
         halves = self.builder.fptrunc(x.value, ir.VectorType(ir.HalfType(), self.lanes))
         return Lane(self, "u16", self.builder.bitcast(halves, self.type_of("u16")))

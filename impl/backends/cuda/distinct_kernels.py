@@ -10,43 +10,67 @@ from impl.backends.cuda import gathers
 
 
 @triton.jit
-def mark(x: tl.tensor, count: tl.tensor, seen: tl.tensor, TILE: tl.constexpr):
+def mark(x: tl.tensor, count: tl.tensor, seen: tl.tensor, copies: tl.tensor, TILE: tl.constexpr):
+    """Flag each pattern in one of several tables: stores to one cache line would queue up."""
     patterns, _ = _tile(x, tl.program_id(0).to(tl.int64) * TILE, count, TILE)
-    gathers.set_flag(seen + patterns)
+    gathers.set_flag(seen + gathers.multiprocessor() % copies * 0x10000 + patterns)
+
+
+@triton.jit
+def merge(
+    seen: tl.tensor,
+    copies: tl.tensor,
+    found: tl.tensor,
+    totals: tl.tensor,
+    INFINITY: tl.constexpr,
+    KEY_TILE: tl.constexpr,
+):
+    """Give each key its flags: bit 0 if it occurs, bit 1 if only the input can tell its first pattern.
+
+    Bit 2 says that it is negative. `totals` receives each tile's number of keys that occur.
+    """
+    key = tl.program_id(0) * KEY_TILE + tl.arange(0, KEY_TILE)
+    nans = tl.minimum(INFINITY + 1 + tl.arange(0, 0x8000 - INFINITY), 0x7FFF)
+    positive, negative, nan = tl.zeros_like(key), tl.zeros_like(key), tl.zeros_like(nans)
+    for copy in range(copies):
+        table = seen + copy * 0x10000
+        positive |= tl.load(table + key - INFINITY, (key >= INFINITY) & (key <= 2 * INFINITY), 0)
+        negative |= tl.load(table + 0x8000 + INFINITY - key, key <= INFINITY, 0)
+        nan |= tl.load(table + nans) | tl.load(table + 0x8000 + nans)
+    flags = (positive | negative) | (positive & negative) << 1 | negative << 2
+    flags = tl.where(key == 2 * INFINITY + 1, 3 * tl.max(nan), flags)
+    tl.store(found + key, flags.to(tl.uint8))
+    tl.store(totals + tl.program_id(0), tl.sum(flags & 1))
 
 
 @triton.jit
 def rank(
-    seen: tl.tensor,
+    found: tl.tensor,
+    totals: tl.tensor,
     slots: tl.tensor,
     keys: tl.tensor,
     values: tl.tensor,
     summary: tl.tensor,
     INFINITY: tl.constexpr,
-    TILE: tl.constexpr,
+    KEY_TILE: tl.constexpr,
 ):
-    """One program lists the keys that occur, with a pattern each, and gives each key its slot in the list.
+    """List the keys that occur, with a pattern each, and give each key its slot in the list.
 
     `summary` receives their number, whether there is a NaN, and whether both zeros occur.
     """
-    nans = INFINITY + 1 + tl.arange(0, 0x8000 - INFINITY)
-    nans = tl.minimum(nans, 0x7FFF)
-    has_nan = tl.max(tl.load(seen + nans) | tl.load(seen + 0x8000 + nans)).to(tl.int32)
-    positive_zero, negative_zero = tl.load(seen).to(tl.int32), tl.load(seen + 0x8000).to(tl.int32)
-    length = 0
-    for start in range(0, 0x10000, TILE):
-        key = start + tl.arange(0, TILE)
-        pattern = tl.where(key < INFINITY + 1 - positive_zero, 0x8000 + INFINITY - key, key - INFINITY)
-        present = tl.load(seen + pattern, key <= 2 * INFINITY, 0).to(tl.int32)
-        present = tl.where(key == 2 * INFINITY + 1, has_nan, present)
-        slot = length + tl.cumsum(present) - present
-        tl.store(slots + key, slot.to(tl.uint16))
-        tl.store(keys + slot, key, present != 0)
-        tl.store(values + slot, pattern.to(tl.uint16), present != 0)
-        length += tl.sum(present)
-    tl.store(summary, length)
-    tl.store(summary + 1, has_nan)
-    tl.store(summary + 2, positive_zero & negative_zero)
+    tiles = tl.arange(0, 0x10000 // KEY_TILE)
+    tile_totals = tl.load(totals + tiles)
+    key = tl.program_id(0) * KEY_TILE + tl.arange(0, KEY_TILE)
+    flags = tl.load(found + key).to(tl.int32)
+    present = flags & 1
+    slot = tl.sum(tl.where(tiles < tl.program_id(0), tile_totals, 0)) + tl.cumsum(present) - present
+    tl.store(slots + key, slot.to(tl.uint16))
+    tl.store(keys + slot, key, present != 0)
+    tl.store(values + slot, (tl.abs(key - INFINITY) | (flags & 4) << 13).to(tl.uint16), present != 0)
+    if tl.program_id(0) == 0:
+        tl.store(summary, tl.sum(tile_totals))
+        tl.store(summary + 1, tl.load(found + 2 * INFINITY + 1).to(tl.int32) & 1)
+        tl.store(summary + 2, tl.load(found + INFINITY).to(tl.int32) >> 1 & 1)
 
 
 @triton.jit
@@ -85,9 +109,10 @@ def tally(
     tallies: tl.tensor,
     INFINITY: tl.constexpr,
     COPIES: tl.constexpr,
+    SPREAD: tl.constexpr,
     TILE: tl.constexpr,
 ):
-    """Count each key in one of several tables.
+    """Count each key in one of several tables, at `key * SPREAD`, so that neighbours share no cache line.
 
     Atomics on one address queue up, so zero and then any frequent key are counted within the tile.
     """
@@ -99,11 +124,15 @@ def tally(
     while patience > 0:
         same = tl.where(key == leader, left, 0)
         found = tl.sum(same)
-        tl.atomic_add(table + leader, found.to(tallies.dtype.element_ty), found > 0, sem="relaxed")
+        tl.atomic_add(
+            table + (leader * SPREAD & 0xFFFF), found.to(tallies.dtype.element_ty), found > 0, sem="relaxed"
+        )
         left -= same
         patience -= (found < TILE // 64).to(tl.int32)
         leader = tl.max(left * (place << 16 | key)) & 0xFFFF
-    tl.atomic_add(table + key, left.to(tallies.dtype.element_ty), left != 0, sem="relaxed")
+    tl.atomic_add(
+        table + (key * SPREAD & 0xFFFF), left.to(tallies.dtype.element_ty), left != 0, sem="relaxed"
+    )
 
 
 @triton.jit

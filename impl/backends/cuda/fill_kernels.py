@@ -19,19 +19,26 @@ def fill_contiguous(
     READS_SOURCE: tl.constexpr,
     BLOCKS: tl.constexpr,
 ):
-    """Aligned memory that begins with a block. A thread stores each of its blocks in one instruction."""
+    """Aligned memory that begins with a block. A thread stores each of its blocks in one instruction.
+
+    All blocks have the same high word, which spares two of Philox's multiplies.
+    """
     first = tl.program_id(0).to(tl.int64) * BLOCKS
+    low, high = block.to(tl.uint32), (block >> 32).to(tl.uint32)
     blocks, word = tl.arange(0, BLOCKS), tl.arange(0, 4)[None, :]
     whole = blocks[:, None] < tl.minimum((count >> 2) - first, BLOCKS).to(tl.int32)
-    words = _words(block + first.to(tl.uint64) + blocks.to(tl.uint64), key, number, PHILOX)
+    words = _words(low + first.to(tl.uint32) + blocks.to(tl.uint32), high, key, number, PHILOX)
     at = 4 * blocks[:, None] + word
-    _write(out + 4 * first + at, source + 4 * first + at, whole, words, parameters, table, MAP, READS_SOURCE)
+    patterns = _patterns(words, source + 4 * first + at, whole, parameters, table, MAP, READS_SOURCE)
+    tl.store(out + 4 * first + at, patterns, whole)
 
     # A mask that could split a block would split every store, so the last few elements go apart.
     if (first == 0) & (count % 4 != 0):
-        last = (count >> 2) + tl.zeros((1,), tl.int64)
-        rest, rest_words = 4 * last[:, None] + word, _words(block + last.to(tl.uint64), key, number, PHILOX)
-        _write(out + rest, source + rest, rest < count, rest_words, parameters, table, MAP, READS_SOURCE)
+        last = (count >> 2) + tl.arange(0, 128)
+        rest = 4 * last[:, None] + word
+        last_words = _words(low + last.to(tl.uint32), high, key, number, PHILOX)
+        ragged = _patterns(last_words, source + rest, rest < count, parameters, table, MAP, READS_SOURCE)
+        tl.store(out + rest, ragged, rest < count)
 
 
 @triton.jit
@@ -56,59 +63,75 @@ def fill_tiles(
     ROWS: tl.constexpr,
     ROWS_ADJOIN: tl.constexpr,
     RENUMBERED: tl.constexpr,
+    PACK: tl.constexpr,
 ):
     """Any layout. Columns are consecutive in the stream, and a row may begin anywhere in a block.
 
     Each of `axes` is (size, stride in memory, in the stream, in the source); the first is the rows'.
-    Neighbouring threads take neighbouring rows if those adjoin in memory, and else neighbouring blocks.
+    Neighbouring threads store neighbouring rows if `ROWS_ADJOIN`, and else neighbouring columns.
+    If `PACK` is above 1, rows begin blocks, and memory is made of aligned groups of that many neighbours.
     """
-    lane = tl.arange(0, ROWS * BLOCKS)
-    tile, tiles_down = tl.program_id(0), tl.cdiv(axes[0][0], ROWS).to(tl.int32)
+    height, row_stride = axes[0][0], axes[0][1]
+    tile, tiles_down = tl.program_id(0), tl.cdiv(height, ROWS).to(tl.int32)
     if ROWS_ADJOIN:
-        row = (tile % tiles_down).to(tl.int64) * ROWS + lane % ROWS
-        row_block = (tile // tiles_down % tiles_across).to(tl.int64) * BLOCKS + lane // ROWS
+        down, across = tile % tiles_down, tile // tiles_down % tiles_across
     else:
-        row = (tile // tiles_across % tiles_down).to(tl.int64) * ROWS + lane // BLOCKS
-        row_block = (tile % tiles_across).to(tl.int64) * BLOCKS + lane % BLOCKS
+        down, across = tile // tiles_across % tiles_down, tile % tiles_across
+    top, left = down.to(tl.int64) * ROWS, across.to(tl.int64) * BLOCKS
 
+    # Writing a multiple of PACK as a product tells the compiler that it is one.
     index, matrix = phase, tile // tiles_down // tiles_across
     for axis in tl.static_range(1, len(axes)):
         size = axes[axis][0].to(tl.int32)
         coordinate = (matrix % size).to(tl.int64)
         matrix = matrix // size
-        out += coordinate * axes[axis][1]
+        out += coordinate * (axes[axis][1] // PACK * PACK)
         index += coordinate * axes[axis][2]
         source += coordinate * axes[axis][3]
 
-    inside = row < axes[0][0]
-    row_number = tl.load(row_numbers + row, inside, 0) if RENUMBERED else row
-    row_index = index + row_number * axes[0][2]
-    words = PHILOX(block + ((row_index >> 2) + row_block).to(tl.uint64), key, number)
-    first_column = 4 * row_block - (row_index & 3)
-    first_out = out + row * axes[0][1] + first_column * column_stride
-    first_source = source + row * axes[0][3] + first_column
-    for k in tl.static_range(4):
-        mask = inside & ((first_column + k).to(tl.uint64) < columns.to(tl.uint64))
-        element = first_out + k * column_stride
-        _write(element, first_source + k, mask, words[k], parameters, table, MAP, READS_SOURCE)
+    lane = tl.arange(0, ROWS * BLOCKS)
+    lane_index = index + _row_numbers(top + lane // BLOCKS, height, row_numbers, RENUMBERED) * axes[0][2]
+    blocks = block + ((lane_index >> 2) + left + lane % BLOCKS).to(tl.uint64)
+    words = _words(blocks.to(tl.uint32), (blocks >> 32).to(tl.uint32), key, number, PHILOX)
+
+    row, column = (top + tl.arange(0, ROWS))[:, None], (4 * left + tl.arange(0, 4 * BLOCKS))[None, :]
+    if PACK == 1:
+        column -= (index + _row_numbers(row, height, row_numbers, RENUMBERED) * axes[0][2]) & 3
+        offset = row * row_stride + column * column_stride
+        inside = (row < height) & (column.to(tl.uint64) < columns.to(tl.uint64))
+    elif ROWS_ADJOIN:
+        offset = row + column * (column_stride // PACK * PACK)
+        inside = (row < height // PACK * PACK) & (column < columns)
+    else:
+        offset = row * (row_stride // PACK * PACK) + column
+        inside = (row < height) & (column < columns // PACK * PACK)
+    words, sources = tl.reshape(words, (ROWS, 4 * BLOCKS)), source + row * axes[0][3] + column
+    patterns = _patterns(words, sources, inside, parameters, table, MAP, READS_SOURCE)
+    if ROWS_ADJOIN:
+        tl.store(tl.trans(out + offset), tl.trans(patterns), tl.trans(inside))
+    else:
+        tl.store(out + offset, patterns, inside)
 
 
 @triton.jit
-def _words(blocks: tl.tensor, key: tl.tensor, number: tl.tensor, PHILOX: tl.constexpr):
-    a, b, c, d = PHILOX(blocks, key, number)
-    return tl.reshape(tl.join(tl.join(a, c), tl.join(b, d)), (blocks.shape[0], 4))
+def _row_numbers(row: tl.tensor, height: tl.tensor, row_numbers: tl.tensor, RENUMBERED: tl.constexpr):
+    return tl.load(row_numbers + row, row < height, 0) if RENUMBERED else row
 
 
 @triton.jit
-def _write(
-    out: tl.tensor,
+def _words(low: tl.tensor, high: tl.tensor, key: tl.tensor, number: tl.tensor, PHILOX: tl.constexpr):
+    a, b, c, d = PHILOX(low, high, key, number)
+    return tl.reshape(tl.join(tl.join(a, c), tl.join(b, d)), (low.shape[0], 4))
+
+
+@triton.jit
+def _patterns(
+    words: tl.tensor,
     source: tl.tensor,
     mask: tl.tensor,
-    words: tl.tensor,
     parameters: tl.tuple,
     table: tl.tensor,
     MAP: tl.constexpr,
     READS_SOURCE: tl.constexpr,
 ):
-    values = tl.load(source, mask) if READS_SOURCE else words
-    tl.store(out, MAP(words, values, parameters, table), mask)
+    return MAP(words, tl.load(source, mask) if READS_SOURCE else words, parameters, table)

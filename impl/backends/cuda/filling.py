@@ -14,8 +14,9 @@ from impl.backends.host_copy import upload
 from impl.layout import Place, View, index_strides, merged_axes, row_major
 from impl.maps import PARAMETER_COUNT, Map, Program
 
-CONTIGUOUS_BLOCKS = 512
-_TILE_BLOCKS = 512
+CONTIGUOUS_BLOCKS = 2048
+_TILE_BLOCKS = 1024
+_PACK = 8
 
 # Each host table's copies, by device and then by the stream that made the copy.
 _tables: dict[int, dict[Any, dict[int, torch.Tensor]]] = {}
@@ -31,15 +32,15 @@ def fill(
     table = 0 if program.table is None else _device_table(program, device).data_ptr()
     shared = view.address, source_address, table, program.parameters, *stream, place.first >> 2
 
-    misaligned = (view.address | source_address) % ALIGNMENT or place.first % 4
-    if view.strides is None and place.strides is None and not misaligned:
+    aligned = view.address % ALIGNMENT == 0 and place.first % 4 == 0
+    one_run = view.strides is None and place.strides is None and place.first % 2**34 + view.size <= 2**34
+    if one_run and aligned and source_address % ALIGNMENT == 0:
         contiguous(device, -(-view.size // (4 * CONTIGUOUS_BLOCKS)), *shared, view.size)
         return
     rows = None if place.rows is None else upload(place.rows, device)
     strides = tuple(stride // view.itemsize for stride in view.byte_strides())
-    kernel, programs, tiling = _plan(
-        program.map, view.shape, strides, index_strides(view.shape, place), rows is not None
-    )
+    steps = index_strides(view.shape, place)
+    kernel, programs, tiling = _plan(program.map, view.shape, strides, steps, rows is not None, aligned)
     kernel(device, programs, *shared, place.first % 4, 0 if rows is None else rows.data_ptr(), *tiling)
 
 
@@ -51,13 +52,15 @@ def contiguous_kernel(map: Map) -> Kernel:
 
 
 @functools.cache
-def tile_kernel(map: Map, axes: int, blocks: int, rows_adjoin: bool, renumbered: bool) -> Kernel:
+def tile_kernel(
+    map: Map, axes: int, blocks: int, rows_adjoin: bool, renumbered: bool, packed: bool
+) -> Kernel:
     types, constants = _shared_arguments(map)
     types |= {"phase": "i64", "row_numbers": "*i64", "columns": "i64", "column_stride": "i64"}
     types |= {"tiles_across": "i32", "axes": (("i64",) * 4,) * axes}
     constants |= {"BLOCKS": blocks, "ROWS": _TILE_BLOCKS // blocks}
-    constants |= {"ROWS_ADJOIN": rows_adjoin, "RENUMBERED": renumbered}
-    return Kernel(fill_kernels.fill_tiles, types, constants)
+    constants |= {"ROWS_ADJOIN": rows_adjoin, "RENUMBERED": renumbered, "PACK": _PACK if packed else 1}
+    return Kernel(fill_kernels.fill_tiles, types, constants, ["out"] * packed)
 
 
 def _shared_arguments(map: Map) -> tuple[dict[str, Any], dict[str, Any]]:
@@ -73,7 +76,12 @@ def _shared_arguments(map: Map) -> tuple[dict[str, Any], dict[str, Any]]:
 
 @functools.lru_cache(maxsize=256)
 def _plan(
-    map: Map, shape: tuple[int, ...], strides: tuple[int, ...], steps: tuple[int, ...], renumbered: bool
+    map: Map,
+    shape: tuple[int, ...],
+    strides: tuple[int, ...],
+    steps: tuple[int, ...],
+    renumbered: bool,
+    aligned: bool,
 ) -> tuple[Kernel, int, tuple[Any, ...]]:
     stride_sets = (strides, steps, row_major(shape))
     if renumbered:
@@ -87,16 +95,25 @@ def _plan(
     axes = axes or [(1, 0, 0, 0)]
 
     height, row_stride, *_ = axes[0]
-    row_blocks = (columns + 6) // 4
     rows_adjoin = height >= 16 and row_stride < column_stride
+    run, run_stride, other_stride = (
+        (height, row_stride, column_stride) if rows_adjoin else (columns, column_stride, row_stride)
+    )
+    packed = (
+        aligned
+        and run_stride == 1
+        and all(number % _PACK == 0 for number in (run, other_stride, *(axis[1] for axis in axes[1:])))
+        and all(axis[2] % 4 == 0 for axis in axes)
+    )
+    row_blocks = (columns + (3 if packed else 6)) // 4
     # Few shapes of tile, so few kernels to compile.
     if rows_adjoin:
-        blocks = 4 if height >= 128 else 32
+        blocks = 8 if height >= 128 else 32
     else:
         blocks = _TILE_BLOCKS if row_blocks > 4 * _TILE_BLOCKS else 32 if row_blocks > 16 else 4
     tiles_across, tiles_down = -(-row_blocks // blocks), -(-height // (_TILE_BLOCKS // blocks))
     programs = tiles_across * tiles_down * math.prod(axis[0] for axis in axes[1:])
-    kernel = tile_kernel(map, len(axes), blocks, rows_adjoin, renumbered)
+    kernel = tile_kernel(map, len(axes), blocks, rows_adjoin, renumbered, packed)
     return kernel, programs, (columns, column_stride, tiles_across, tuple(axes))
 
 

@@ -58,3 +58,9 @@ def set_flag(pointers: tl.tensor):
             is_pure=False,
             pack=1,
         )
+
+
+@triton.jit
+def multiprocessor():
+    """A number that the programs which share a first-level cache have in common."""
+    return tl.program_id(0) if _PLAIN else tl.extra.cuda.smid()

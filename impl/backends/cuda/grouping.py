@@ -14,7 +14,10 @@ from impl.layout import View
 
 TILE = 4096
 _KEYS = 1 << 16
+_KEY_TILE = 1024
+_MOST_FLAG_COPIES = 32
 _TALLY_COPIES = 8
+_SPREAD = 10007
 _FIRST_WAVE = 8  # Tiles that go ahead, so that the rest find the common values' positions settled.
 _UNSEEN = 2**63 - 1
 
@@ -23,17 +26,14 @@ def distinct(view: View, request: Request) -> Found:
     """See the CPU backend's for the contract."""
     x, fmt = view.array.contiguous(), FORMATS[request.dtype]
     passes = _Passes(x, fmt)
-    seen = torch.zeros(_KEYS, dtype=torch.uint8, device=x.device)
-    passes.run("mark", seen.data_ptr())
-    slots, values = (torch.empty(_KEYS, dtype=dtype, device=x.device) for dtype in (torch.int16, x.dtype))
-    keys, summary = (torch.empty(size, dtype=torch.int32, device=x.device) for size in (_KEYS, 3))
-    kernel("rank", fmt)(x.device, 1, *(part.data_ptr() for part in (seen, slots, keys, values, summary)))
-    length, has_nan, both_zeros = summary.tolist()
-    keys, values = keys[:length], values[:length]
+    slots, keys, values, (length, has_nan, both_zeros) = passes.ranks()
 
     first = inverse = counts = None
     needs_every_first = request.first or not request.sorted
     ambiguous = [fmt.infinity] * both_zeros + [2 * fmt.infinity + 1] * has_nan
+    values = values[:length].view(x.dtype)
+    if needs_every_first or ambiguous or request.counts:
+        keys = keys.view(torch.int32)[:length]
     if needs_every_first or ambiguous:
         first = passes.firsts(None if needs_every_first else ambiguous)[keys]
         if not request.sorted:
@@ -45,7 +45,7 @@ def distinct(view: View, request: Request) -> Found:
     else:
         values = values.clone()
     if request.counts:
-        counts = passes.tallies()[:, keys].sum(0)
+        counts = passes.tallies()[:, keys * _SPREAD % _KEYS].sum(0)
     if request.inverse:
         inverse = torch.empty(view.shape, dtype=getattr(torch, request.index_dtype), device=x.device)
         passes.run("look_up", slots.data_ptr(), inverse.data_ptr(), variant=inverse.itemsize)
@@ -64,6 +64,17 @@ class _Passes:
     def run(self, name: str, *arguments: Any, variant: int = 0, tiles: int | None = None) -> None:
         launch = kernel(name, self._fmt, self._address % ALIGNMENT == 0, variant)
         launch(self._device, tiles or self._tiles, self._address, self._count, *arguments)
+
+    def ranks(self) -> tuple[torch.Tensor, torch.Tensor, torch.Tensor, list[int]]:
+        """Mark, merge and rank: the slots, keys and values as int16 memory, and the summary on the host."""
+        copies, programs = min(self._tiles // 32 + 1, _MOST_FLAG_COPIES), _KEYS // _KEY_TILE
+        sizes = (copies * _KEYS // 2, _KEYS // 2, 2 * programs, _KEYS, 2 * _KEYS, _KEYS, 6)
+        parts = torch.zeros(sum(sizes), dtype=torch.int16, device=self._device).split_with_sizes(sizes)
+        seen, *addresses = (part.data_ptr() for part in parts)
+        self.run("mark", seen, copies)
+        kernel("merge", self._fmt)(self._device, programs, seen, copies, *addresses[:2])
+        kernel("rank", self._fmt)(self._device, programs, *addresses)
+        return parts[3], parts[4], parts[5], parts[6].view(torch.int32).tolist()
 
     def firsts(self, only: list[int] | None) -> torch.Tensor:
         firsts = torch.full((_KEYS,), _UNSEEN, dtype=torch.int64, device=self._device)
@@ -87,12 +98,13 @@ def kernel(name: str, fmt: Format, aligned: bool = True, variant: int = 0) -> Ke
     declared = {
         **{"x": "*u16", "count": "i64", "seen": "*u8", "slots": "*u16", "keys": "*i32", "values": "*u16"},
         **{"summary": "*i32", "first_tile": "i32", "firsts": "*i64", "watched": ("i32", "i32")},
-        **{"tallies": integer, "inverse": integer},
+        **{"copies": "i32", "found": "*u8", "totals": "*i32", "tallies": integer, "inverse": integer},
     }
     constants = {"INFINITY": fmt.infinity, "EVERY_KEY": bool(variant), "COPIES": _TALLY_COPIES, "TILE": TILE}
+    constants |= {"KEY_TILE": _KEY_TILE, "SPREAD": _SPREAD}
     types = {argument: declared[argument] for argument in function.arg_names if argument in declared}
     hints = [
         argument for argument in types if argument in ("slots", "inverse") or (argument == "x" and aligned)
     ]
     used = {argument: constants[argument] for argument in function.arg_names if argument in constants}
-    return Kernel(function, types, used, hints, warps=32 if name == "rank" else 8)
+    return Kernel(function, types, used, hints, warps=8)

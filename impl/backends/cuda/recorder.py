@@ -32,11 +32,12 @@ def map_function(map: Map) -> Any:
 
 @functools.cache
 def philox_function() -> Any:
-    """`(block, key, number)`, each of 64 bits, to the block's four words."""
+    """A block's number in two words, and the key and the stream's number in 64 bits, to its four words."""
     recorder = SourceRecorder()
-    block, key, number = (_halves(Lane(recorder, "u64", name)) for name in ("block", "key", "number"))
+    block = [Lane(recorder, "u32", name) for name in ("block_low", "block_high")]
+    key, number = (_halves(Lane(recorder, "u64", name)) for name in ("key", "number"))
     words = philox([*block, *number], key, lambda x, multiplier: _halves(x.to("u64") * multiplier)[::-1])
-    return recorder.function("block, key, number", words)
+    return recorder.function("block_low, block_high, key, number", words)
 
 
 def _halves(x: Lane) -> tuple[Lane, Lane]:
@@ -96,10 +97,18 @@ class SourceRecorder:
         row = self._assign(f"gathers.row(table + 4 * {index.value}.to(tl.int64))")
         return [Lane(self, "u32", self._assign(f"{row}[{column}]")) for column in range(4)]
 
-    def narrow(self, x: Lane, fmt: Format) -> Lane | None:
-        if INTERPRETED and fmt == BFLOAT16:  # The interpreter would truncate.
+    def narrow(self, x: Lane, fmt: Format, bounds: tuple[Lane, Lane] | None = None) -> Lane | None:
+        if INTERPRETED:  # It would truncate to bfloat16, and it runs no assembly.
             return None
-        return Lane(self, "u16", self.cast(self._assign(f"{x.value}.to(tl.{fmt.name})"), "u16", bitcast=True))
+        # Two elements an instruction. The bounds are the same for both, and are narrowed only once.
+        pair, operands = "bf16x2" if fmt == BFLOAT16 else "f16x2", [x.value]
+        assembly = f"cvt.rn.{pair}.f32 $0, $2, $1;"
+        if bounds:
+            operands += [self._assign(f"{bound.value}.to(tl.{fmt.name})") for bound in bounds]
+            assembly += f" max.{pair} $0, $0, $3; min.{pair} $0, $0, $4;"
+        constraints = "=&r,f,f,r,r" if bounds else "=r,f,f"
+        arguments = f"{assembly!r}, {constraints!r}, [{', '.join(operands)}], tl.uint16, True, 2"
+        return Lane(self, "u16", self._assign(f"tl.inline_asm_elementwise({arguments})"))
 
     def _assign(self, expression: str) -> str:
         name = f"v{len(self._lines)}"
