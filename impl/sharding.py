@@ -15,6 +15,11 @@ def local_part(dtensor: Any) -> tuple[Any, Place]:
     return local, place_of(box, dtensor.shape)
 
 
+def local_tensor(dtensor: Any) -> Any:
+    with import_torch().no_grad():
+        return dtensor.to_local()
+
+
 def local_box(dtensor: Any) -> tuple[Any, tuple[range, ...]]:
     """This rank's tensor, and the indices that it holds on each axis of the whole."""
     placements, mesh = dtensor.placements, dtensor.device_mesh
@@ -23,8 +28,12 @@ def local_box(dtensor: Any) -> tuple[Any, tuple[range, ...]]:
             f"a Partial DTensor holds terms of a sum, not elements; got placements {placements}: "
             "redistribute it to Shard or Replicate first"
         )
-    with import_torch().no_grad():
-        local = dtensor.to_local()
+    local, base = local_tensor(dtensor), dtensor._base
+    if is_dtensor(base) and local.untyped_storage() is not local_tensor(base).untyped_storage():
+        raise ValueError(
+            f"this view of a DTensor with placements {base.placements} is a gathered copy, so a write would be "
+            "lost: take the view inside impl.init.override() or impl.init.initialize()"
+        )
     if (coordinate := mesh.get_coordinate()) is None:
         return local.new_empty((0,) * max(dtensor.ndim, 1)), (range(0),) * dtensor.ndim
     axes = [[range(size)] for size in dtensor.shape]

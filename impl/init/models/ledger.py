@@ -13,6 +13,7 @@ from impl.init.models.extents import Extent
 from impl.init.models.shard_views import ShardView
 from impl.init.models.tree import Slot, encloses
 from impl.interop import is_dtensor
+from impl.sharding import local_tensor
 
 
 @dataclass(eq=False)
@@ -97,6 +98,5 @@ def _locate(tensor: Any) -> tuple[Any, Extent]:
     if isinstance(tensor, ShardView):
         tensor = tensor.whole
     if is_dtensor(tensor):
-        with torch.no_grad():
-            tensor = tensor.to_local()
+        tensor = local_tensor(tensor)
     return tensor.untyped_storage() if tensor.layout is torch.strided else tensor, Extent.of(tensor)

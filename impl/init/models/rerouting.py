@@ -12,9 +12,10 @@ from impl.generator import Generator
 from impl.init.models import fills, shard_views
 from impl.init.models.operators import Call
 from impl.init.models.shard_views import ShardView
-from impl.init.models.torch_private import DispatchMode, detoured_initializers
-from impl.interop import eager, is_dtensor
+from impl.init.models.torch_private import DispatchMode, detoured_initializers, untraced
+from impl.interop import is_dtensor
 from impl.scope import current
+from impl.sharding import local_tensor
 from impl.targets import Target
 
 
@@ -44,7 +45,7 @@ class Rerouting(DispatchMode):
     def follows(self, dtensor: Any) -> bool:
         return True
 
-    @eager
+    @untraced
     def __torch_dispatch__(self, operator: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         call = Call(operator, args, kwargs or {})
         if call.traits.random and (result := fills.reroute(call)) is not None:
@@ -87,8 +88,7 @@ class InOrder(Rerouting):
 
     def follows(self, dtensor: Any) -> bool:
         """Parameters and their aliases, such as `.data`. Views of activations stay DTensors."""
-        with torch.no_grad():
-            storage = dtensor.to_local().untyped_storage()
+        storage = local_tensor(dtensor).untyped_storage()
         if isinstance(dtensor, torch.nn.Parameter):
             self._parameter_storages.add(storage)
         return storage in self._parameter_storages

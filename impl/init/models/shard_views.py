@@ -12,8 +12,8 @@ import torch
 from impl import sharding
 from impl.init.fixed import eye_
 from impl.init.models.operators import Call, aten
-from impl.init.models.torch_private import make_wrapper, no_torch_function
-from impl.interop import eager, is_dtensor
+from impl.init.models.torch_private import make_wrapper, no_torch_function, untraced
+from impl.interop import is_dtensor
 from impl.layout import Place
 
 # torch does these on the shard itself, and they keep every element.
@@ -36,7 +36,7 @@ class ShardView(torch.Tensor):
         return view
 
     @classmethod
-    @eager
+    @untraced
     def __torch_dispatch__(cls, operator: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:  # type: ignore[override]
         call = Call(operator, args, kwargs or {})
         if call.traits.is_view:

@@ -48,6 +48,16 @@ class DispatchMode(_TorchDispatchMode):  # type: ignore[misc, valid-type]
         return False  # Or torch imports dynamo, which takes a second.
 
 
+def untraced(function: Any) -> Any:
+    """Hide a dispatch handler, and all that it calls, from `torch.compile`, without importing dynamo."""
+    skip, strategy, set_strategy = (
+        private("torch", f"_C._dynamo.eval_frame.{name}")
+        for name in ("_FrameAction.SKIP", "_FrameExecStrategy", "set_code_exec_strategy")
+    )
+    set_strategy(function.__code__, strategy(skip, skip))
+    return function
+
+
 def parameters_of(operator: Any) -> list[Any] | None:
     """An operator's formal arguments, or None for one of higher order, such as `torch.cond`."""
     return operator._schema.arguments if isinstance(operator, _Operator) else None

@@ -100,16 +100,12 @@ def kept_names(root: Node, keep: Any) -> set[str]:
 
 def _may_be_elsewhere(root: Node, pattern: str) -> bool:
     """Whether it names something in a layer that a pipeline stage has replaced by a placeholder."""
-    for node in root.parents_first():
-        gaps = [
-            joined(node.name, key)
-            for key, child in torch_private.children_of(node.module).items()
-            if child is None
-        ]
-        gaps += [child.name for child in node.children if not any(child.slots())]
-        if any(encloses(gap, pattern) for gap in gaps):
-            return True
-    return False
+    return any(
+        child is None or not any(tree_of(child).slots())
+        for node in root.parents_first()
+        for key, child in torch_private.children_of(node.module).items()
+        if encloses(joined(node.name, key), pattern)
+    )
 
 
 def _unwrapped(module: Any) -> Any:

@@ -1,0 +1,217 @@
+"""The rules of `initialize`, on small modules."""
+
+import pytest
+import torch
+from torch import nn
+
+import impl
+from impl import init
+from tests.init.support import assert_same_bits, assert_same_model, blank, materialised, on_meta
+
+
+class Holder(nn.Module):
+    def __init__(self, reset=None, **tensors):
+        super().__init__()
+        for name, tensor in (tensors or {"weight": blank(4, 6)}).items():
+            self.register_parameter(name, nn.Parameter(tensor))
+        if reset:
+            self.reset_parameters = lambda: reset(self)
+
+
+def within(module):
+    return nn.ModuleDict({"part": module})
+
+
+def drawn(sampler, name, call=0, shape=(4, 6)):
+    generator = impl.Generator(1).child(name)
+    return [sampler(shape, generator=generator) for _ in range(call + 1)][-1]
+
+
+@pytest.mark.parametrize(
+    "fill",
+    [
+        lambda weight: weight.normal_(),
+        lambda weight: weight.data.normal_(),
+        lambda weight: weight.view(-1).normal_(),
+        lambda weight: torch.randn(4, 6, out=weight.data),
+        nn.init.normal_,
+        init.normal_,
+        lambda weight: impl.normal(out=weight),
+    ],
+)
+def test_the_kth_fill_is_call_k_of_the_names_generator(fill):
+    model = within(Holder(lambda m: (m.weight.uniform_(), m.weight.zero_(), fill(m.weight))))
+    assert init.initialize(model, seed=1) is model
+    assert_same_bits(model.part.weight, drawn(impl.normal, "part.weight", call=1))
+
+
+def test_temporaries_take_their_modules_stream():
+    def reset(module):
+        torch.rand(3)
+        module.weight.uniform_()
+        module.weight.copy_(torch.randn_like(module.weight))
+
+    assert_same_bits(
+        init.initialize(within(Holder(reset)), seed=1).part.weight, drawn(impl.normal, "part", call=1)
+    )
+
+
+def test_fn_runs_children_first_once_each_without_grad():
+    shared, visits = nn.ReLU(), []
+    model = nn.Sequential(nn.Sequential(shared, nn.Tanh()), shared)
+    init.initialize(model, 1, lambda module: visits.append((module, torch.is_grad_enabled())))
+    assert visits == [(module, False) for module in (shared, model[0][1], model[0], model)]
+
+
+def test_a_child_named_module_keeps_its_name():
+    model = init.initialize(nn.ModuleDict({"module": Holder(lambda m: m.weight.normal_())}), seed=1)
+    assert_same_bits(model.module.weight, drawn(impl.normal, "module.weight"))
+
+
+@pytest.mark.parametrize("same_object", [True, False])
+def test_only_the_first_holder_fills_a_tied_parameter(same_object):
+    def clobber(module):
+        module.weight.uniform_().mul_(2)[0].zero_()
+        torch._foreach_zero_([module.weight, module.bias])
+        init.eye_(module.weight)
+
+    model = nn.Sequential(
+        Holder(lambda m: m.weight.normal_()), Holder(clobber, weight=blank(4, 6), bias=blank(2))
+    )
+    model[1].weight = model[0].weight if same_object else nn.Parameter(model[0].weight.data)
+    init.initialize(model, seed=1)
+    assert_same_bits(model[1].weight, drawn(impl.normal, "0.weight"))
+    assert not model[1].bias.any()
+
+
+@pytest.mark.parametrize("axis", [0, 1])
+def test_parameters_in_one_flat_buffer_keep_their_own_streams(axis):
+    first, second = blank(*((8, 6), (4, 12))[axis]).chunk(2, axis)
+    model = Holder(lambda m: (m.b[:].normal_(), m.a[1:].zero_(), m.a.normal_()), a=first, b=second)
+    init.initialize(model, seed=1)
+    assert_same_bits(model.a, drawn(impl.normal, "a"))
+    assert_same_bits(model.b, drawn(impl.normal, "b"))
+
+
+def replace(module, tensor):
+    module.weight = nn.Parameter(tensor)
+
+
+@pytest.mark.parametrize(
+    "reset",
+    [
+        None,
+        lambda m: m.weight.mul_(2),
+        lambda m: m.weight[0].zero_(),
+        lambda m: (m.weight[:3].zero_(), m.weight[1:3].normal_()),
+        lambda m: m.weight.float().normal_(),
+        lambda m: replace(m, torch.empty(4, 6)),
+        lambda m: setattr(m.weight, "data", torch.empty_like(m.weight)),
+    ],
+)
+def test_a_parameter_that_is_not_wholly_written_is_named(reset):
+    with pytest.raises(ValueError, match=r"nothing set all the elements of part\.weight:"):
+        init.initialize(within(Holder(reset)), seed=1)
+
+
+@pytest.mark.parametrize(
+    "reset",
+    [
+        lambda m: [nn.init.orthogonal_(part) for part in m.weight.chunk(2)],
+        lambda m: (m.weight[:, ::2].fill_(1), init.uniform_(m.weight[:, 1::2])),
+        lambda m: nn.init.eye_(m.weight),
+        lambda m: init.sparse_(m.weight, 0.5),
+        lambda m: m.weight.copy_(impl.bernoulli((4, 6), device="cpu")),
+        lambda m: replace(m, torch.randn(4, 6)),
+        lambda m: replace(m, torch.empty(4, 6).normal_()),
+        lambda m: replace(m, impl.normal((4, 6), device="cpu")),
+        lambda m: setattr(m.weight, "data", nn.init.trunc_normal_(m.weight.data.float()).bfloat16()),
+        lambda m: init.override(seed=5)(nn.init.normal_)(m.weight),
+        lambda m: m.weight.copy_(
+            nn.functional.scaled_dot_product_attention(*torch.rand(3, 1, 1, 4, 6))[0, 0]
+        ),
+    ],
+)
+def test_other_ways_to_write_a_parameter_repeat(reset):
+    first, second = (init.initialize(within(Holder(reset)), seed=1) for _ in range(2))
+    assert first.part.weight.isfinite().all()
+    assert_same_model(first, second)
+
+
+@pytest.mark.parametrize(
+    ("reset", "message"),
+    [
+        (lambda m: m.weight.exponential_(), r"exponential_.* part\.weight"),
+        (lambda m: m.weight.data[0].bernoulli_(), r"bernoulli_.* part\.weight"),
+        (lambda m: nn.init.sparse_(m.weight, 0.5), "randperm.* module part"),
+        (lambda m: m.weight.normal_(generator=torch.Generator()), r"part\.weight.*drop generator="),
+    ],
+)
+def test_a_random_operator_that_cannot_be_rerouted_is_named(reset, message):
+    with pytest.raises(RuntimeError, match=message):
+        init.initialize(within(Holder(reset)), seed=1)
+
+
+@pytest.mark.parametrize("table", [torch.ones(3), torch.eye(3).to_sparse()])
+def test_buffers_must_be_written_or_kept(table):
+    model = within(nn.Linear(2, 2))
+    model.part.register_buffer("table", table, persistent=False)
+    with pytest.raises(ValueError, match=r"of part\.table:"):
+        init.initialize(model, seed=1)
+    assert init.initialize(model, seed=1, keep=["part.table"]).part.table is table
+
+
+@pytest.mark.parametrize("keep", ["part.weight", ["part"], {"*.weight"}])
+@pytest.mark.parametrize(
+    "reset",
+    [
+        lambda m: nn.init.trunc_normal_(m.weight),
+        lambda m: m.weight[1].zero_(),
+        lambda m: replace(m, torch.zeros(4, 6)),
+        lambda m: setattr(m.weight, "data", torch.zeros(4, 6)),
+    ],
+)
+def test_kept_tensors_stay_as_they_are(keep, reset):
+    model = within(Holder(reset))
+    weight = model.part.weight
+    assert init.initialize(model, seed=1, keep=keep).part.weight is weight
+    assert weight.isnan().all()
+
+
+@pytest.mark.parametrize(
+    ("keywords", "message"),
+    [
+        ({"seed": -1}, "seed.*-1"),
+        ({"seed": 1, "fn": "reset"}, "fn.*'reset'"),
+        ({"seed": 1, "keep": ["wieght"]}, "keep='wieght'"),
+        ({"seed": 1, "keep": [3]}, "keep must hold names"),
+    ],
+)
+def test_bad_arguments_write_nothing(keywords, message):
+    model = materialised(nn.Linear(2, 2))
+    with pytest.raises((TypeError, ValueError), match=message):
+        init.initialize(model, **keywords)
+    assert model.weight.isnan().all()
+
+
+@pytest.mark.parametrize(
+    ("model", "message"),
+    [
+        (on_meta(lambda: nn.Linear(2, 2)), "meta device.*to_empty"),
+        (nn.LazyLinear(2), "weight is lazy"),
+        (blank(2), "model must"),
+    ],
+)
+def test_models_without_memory_are_refused(model, message):
+    with pytest.raises((TypeError, ValueError), match=message):
+        init.initialize(model, seed=1)
+
+
+def test_without_a_seed_it_follows_torchs():
+    def weight(seed):
+        model = nn.Linear(9, 9)
+        torch.manual_seed(seed)
+        return init.initialize(model).weight
+
+    assert torch.equal(weight(1), weight(1))
+    assert not torch.equal(weight(1), weight(2))
