@@ -40,11 +40,9 @@ def unique(
     or one-dimensional with `axis`); and each value's count. Results have no autograd history.
     """
     x = _readable(x)
-    options = x.dtype, index_dtype, return_index, return_inverse, return_counts, sorted, equal_nan
-    try:
-        request, longest = _request(*options)
-    except TypeError:  # Perhaps only because an argument cannot be hashed.
-        request, longest = _request.__wrapped__(*options)
+    request, longest = _request(
+        x.dtype, index_dtype, return_index, return_inverse, return_counts, sorted, equal_nan
+    )
     if axis is not None:
         x, axis = _along(x, axis)
     if longest is not None:
@@ -61,9 +59,7 @@ def unique_consecutive(
     With a `return_` flag the result is a tuple, as that of `unique`.
     """
     x = _readable(x)
-    request = Request(
-        _name(x.dtype), False, _flag("return_inverse", return_inverse), _flag("return_counts", return_counts)
-    )
+    request, _ = _request(x.dtype, "int64", False, return_inverse, return_counts, True, False)
     if axis is not None:
         x, axis = _along(x, axis)
     return _returned(_search(x, axis is not None, request, None), axis)
@@ -141,8 +137,16 @@ def _along(x: Array, axis: Any) -> tuple[Array, int | None]:
     return (x, None) if x.ndim == 1 else (library_of(x).moveaxis(x, axis, 0), axis % x.ndim)
 
 
+def _request(*options: Any) -> tuple[Request, int | None]:
+    try:
+        return _cached_request(*options)
+    except TypeError:  # Perhaps only because an option cannot be hashed.
+        pass
+    return _cached_request.__wrapped__(*options)
+
+
 @functools.lru_cache(maxsize=256, typed=True)
-def _request(dtype: Any, index_dtype: Any, *flags: Any) -> tuple[Request, int | None]:
+def _cached_request(dtype: Any, index_dtype: Any, *flags: Any) -> tuple[Request, int | None]:
     """The request, and the largest number that its indices hold, unless no input can pass it."""
     first, inverse, counts, in_order, _ = map(_flag, _FLAGS, flags)
     index_name = dtypes.checked(index_dtype, dtypes.INTEGERS, "index_dtype")

@@ -74,14 +74,42 @@ def test_one_common_value(dtype, size, share_of_others):
     check(np.repeat(x[: size // 100], 101), ALL_OR_NONE)
 
 
-def test_values_that_turn_varied_after_a_plain_start():
-    x = drawn("int64", 4 * SMALLEST_HASH, 10**5)
-    x[:SMALLEST_HASH] = 7
+@pytest.mark.parametrize("pool", [0, 10**5])
+def test_a_sample_that_misses_the_variety(pool):
+    x = drawn("int64", 1 << 17, pool)
+    x[:: len(x) // 512 - 1] = x[:: len(x) // 256 - 1] = 7
     check(x, ALL_OR_NONE)
 
 
+def test_patterns_that_share_a_hash():
+    inverse_multiplier = pow(0x9E3779B97F4A7C15, -1, 2**64)
+    for colliding in (20, 200):
+        x = np.arange(SMALLEST_HASH * 2, dtype=np.uint64) % colliding * np.uint64(inverse_multiplier)
+        check(x, ALL_OR_NONE)
+
+
+@pytest.mark.parametrize("dtype", ["bfloat16", "int16", "uint8"])
+def test_late_newcomers_beside_dense_ranges(dtype):
+    rng, sign = np.random.default_rng(5), 1 << 8 * NUMPY_DTYPES[dtype].itemsize - 1
+    low = 0 if dtype == "uint8" else 1000
+    patterns = rng.integers(low, low + (100 if dtype == "uint8" else 200), LARGEST_BITSET + GRAIN // 2)
+    edges = np.array([0, max(low - 1, 0), patterns.max() + 1])
+    patterns |= rng.integers(2, size=len(patterns)) * sign
+    patterns[-6000::1000] = [*edges, *edges | sign]
+    check(patterns.astype(f"uint{sign.bit_length()}").view(dtype), [(True, False, False)])
+
+
+@pytest.mark.parametrize("dtype", ["bfloat16", "float32"])
+@pytest.mark.parametrize("size", [1000, LARGEST_BITSET + 1])
+@pytest.mark.parametrize("values", [2, 3, 5])
+def test_a_few_values(dtype, size, values):
+    x = np.random.default_rng(6).integers(values, size=size).astype(dtype)
+    x[-70] = -1
+    check(x, [(True, False, True)])
+
+
 @pytest.mark.parametrize("dtype", ["float16", "float64", "int8"])
-@pytest.mark.parametrize("shape", [(6, 10, 4), (3, 521, 400)])
+@pytest.mark.parametrize("shape", [(6, 10, 4), (3, 521, 200)])
 def test_strided_input_counts_in_row_major_order(dtype, shape):
     x = drawn(dtype, shape, 2000)
     for view in (x.T, x.transpose(0, 2, 1), x[::-1, 1::2, :-1], np.broadcast_to(x[0, :, :1], shape)):

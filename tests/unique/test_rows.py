@@ -32,13 +32,18 @@ def test_rows_that_differ_in_one_late_place(dtype, width):
     check(x, axis=0)
 
 
+@pytest.mark.parametrize("step", [1, 3, 1 << 40])
+def test_rows_of_small_integers(step):
+    check(np.random.default_rng(4).integers(-2, 2, (2000, 37)).cumprod(1).clip(-3, 3) * step, axis=0)
+
+
 def test_rows_that_part_one_at_a_time():
     check(np.eye(150, dtype=np.float32)[np.arange(300) % 150], axis=0)
 
 
 def test_on_several_threads():
     x = rows_with_repeats("float16", (GRAIN + 5, 3), 30)
-    x[1000:200_000] = 1
+    x[1000:140_000] = 1
     check(x, axis=0)
 
 

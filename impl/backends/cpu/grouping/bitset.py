@@ -1,4 +1,4 @@
-"""Few elements of one or two bytes: a bit for each key, so that a rank is a population count."""
+"""Few elements of one or two bytes: a bit for each key, so that no large table is cleared or searched."""
 
 import functools
 from collections.abc import Callable
@@ -11,8 +11,6 @@ from numba.cpython.unsafe.numbers import trailing_zeros
 from impl import dtypes
 from impl.backends.cpu import jit
 from impl.backends.cpu.grouping.elements import (
-    BLOCK,
-    INT,
     INTS,
     KINDS,
     ORDERS,
@@ -20,12 +18,13 @@ from impl.backends.cpu.grouping.elements import (
     array_of,
     is_constant,
     key_of,
-    load,
     pattern_of,
-    popcount,
     restore_shared_keys,
 )
+from impl.backends.cpu.grouping.intrinsics import BLOCK, INT, load, popcount, within
 from impl.distinct.request import Found, Request
+
+_FEW = 8
 
 
 def find(address: int, count: int, request: Request) -> Found:
@@ -48,45 +47,66 @@ def find(address: int, count: int, request: Request) -> Found:
 @functools.cache
 def _kernel(itemsize: int) -> Callable[..., tuple[int, bool]]:
     kind, half = KINDS[itemsize], 1 << 8 * itemsize - 1
-    words = 2 * half // 64
+    words = max(2 * half // 64, BLOCK)
 
     def find_by_bitset(
         address: int, count: int, order: int, values: Any, first: Any, inverse: Any, counts: Any
     ) -> tuple[int, bool]:
-        tables = np.empty(2 * words, np.int64)
-        present, ranks = tables[:words], tables[words:]
-        slots = np.empty(BLOCK, np.uint16)
-        for word in range(words):
-            present[word] = 0
-        for start in range(0, count, BLOCK):
+        present, slots = np.empty(words, np.int64), np.empty(BLOCK, np.uint16)
+
+        def read(start: int) -> int:
+            """Fill `slots` from a block, and say how many stand for it: one, if they are all alike."""
             size = 1 if is_constant(kind, address, start, count) else min(BLOCK, count - start)
             for lane in range(size):
                 slots[lane] = key_of(load(kind, address, start + lane), order) + half
-            for lane in range(size):
-                present[slots[lane] >> 6] |= 1 << (slots[lane] & 63)
+            return size
 
-        length = 0
         for word in range(words):
-            bits = present[word]
-            if bits:
-                ranks[word] = length
-            while bits:
-                values[length] = pattern_of(word * 64 + trailing_zeros(bits) - half, order)
-                length += 1
-                bits &= bits - 1
+            present[word] = 0
+        is_quiet = 0
+        for start in range(0, count, BLOCK):
+            size, known = read(start), 1
+            # Setting bits of one word is slow, and needless once few values are new.
+            if is_quiet or start % (8 * BLOCK) == BLOCK:
+                for lane in range(size):
+                    known &= present[slots[lane] >> 6] >> (slots[lane] & 63)
+                is_quiet = known
+            if not is_quiet:
+                for lane in range(size):
+                    present[slots[lane] >> 6] |= 1 << (slots[lane] & 63)
 
-        if len(first) or len(inverse) or len(counts):
-            for rank in range(min(length, len(counts))):
-                counts[rank] = 0
-            for position in range(count - 1, -1, -1):
-                slot = np.uint16(key_of(load(kind, address, position), order) + half)
-                rank = ranks[slot >> 6] + popcount(present[slot >> 6] & ~(-1 << (slot & 63)))
-                if len(first):
-                    first[np.uint64(rank)] = position
-                if len(inverse):
-                    inverse[np.uint64(position)] = rank
-                if len(counts):
-                    counts[np.uint64(rank)] += 1
+        needs_ranks = len(first) + len(inverse) + len(counts) > 0
+        ranks, length = np.empty(2 * half if needs_ranks else 0, np.uint16), 0
+        for group in range(0, words, BLOCK):
+            occupied = ~within(np.int64, present.ctypes.data, group, 0, 0)
+            while occupied:
+                word = group + trailing_zeros(occupied)
+                bits, occupied = present[word], occupied & occupied - 1
+                while bits:
+                    slot, bits = word * 64 + trailing_zeros(bits), bits & bits - 1
+                    values[np.uint64(length)] = pattern_of(slot - half, order)
+                    if needs_ranks:
+                        ranks[np.uint64(slot)] = length
+                    length += 1
+
+        for rank in range(min(length, len(counts))):
+            counts[rank] = 0
+        for start in range((count - 1) // BLOCK * BLOCK if needs_ranks else -1, -1, -BLOCK):
+            size, covered = read(start), min(BLOCK, count - start)
+            for lane in range(size):
+                slots[lane] = min(ranks[slots[lane]], length - 1)  # Another thread may write the input.
+            for lane in range(size - 1 if len(first) else -1, -1, -1):
+                first[slots[np.uint64(lane)]] = start + lane
+            if size == BLOCK and length <= _FEW:
+                for rank in range(min(length, len(counts))):
+                    counts[rank] += popcount(within(np.uint16, slots.ctypes.data, 0, rank, 0))
+            elif len(counts):
+                for lane in range(size):
+                    counts[slots[lane]] += covered - size + 1
+            for lane in range(size, covered):
+                slots[np.uint64(lane)] = slots[0]
+            for lane in range(covered if len(inverse) else 0):
+                inverse[np.uint64(start + lane)] = slots[lane]
         return length, restore_shared_keys(kind, address, count, order, values[:length])
 
     signature = types.Tuple((INT, types.boolean))(INT, INT, INT, array_of(itemsize), INTS, INTS, INTS)

@@ -1,4 +1,4 @@
-"""Runs of equal neighbours: one pass counts them in each part, and another writes them."""
+"""Runs of equal neighbours. Threads first count those in each part, to know where to write them."""
 
 import functools
 import itertools
@@ -7,94 +7,96 @@ from typing import Any
 
 import numpy as np
 from numba import types
-from numba.extending import register_jitable
 
 from impl import dtypes
 from impl.backends.cpu import jit
-from impl.backends.cpu.grouping.elements import BLOCK, INT, INTS, KINDS, ORDERS, UNWANTED, array_of, load
-from impl.backends.cpu.grouping.gathering import GRAIN
-from impl.backends.cpu.threads import share
+from impl.backends.cpu.grouping.elements import INTS, KINDS, ORDERS, UNWANTED, array_of
+from impl.backends.cpu.grouping.gathering import GRAIN, on_each
+from impl.backends.cpu.grouping.intrinsics import BLOCK, INT, compress, differing, load, popcount, within
 from impl.distinct.request import Found, Request
+
+_MOST_PARTS = 256
 
 
 def find(address: int, count: int, request: Request) -> Found:
     dtype, order = dtypes.NUMPY_DTYPES[request.dtype], ORDERS[request.dtype]
-    count_runs, write_runs = _counting_kernel(dtype.itemsize), _writing_kernel(dtype.itemsize)
-    parts = -(-count // GRAIN)
-    lengths = [0] * parts
-
-    def count_parts(_: int, start: int, stop: int) -> None:
-        for part in range(start, stop):
-            lengths[part] = count_runs(address, order, part * GRAIN, min((part + 1) * GRAIN, count))
-
-    share(count_parts, parts, 1) if parts > 1 else count_parts(0, 0, 1)
-    ranks = [0, *itertools.accumulate(lengths)]
-    values = np.empty(ranks[-1], dtype)
+    kernel = _runs_kernel(dtype.itemsize)
     inverse = np.empty(count, np.int64) if request.inverse else UNWANTED
-    counts = np.empty(ranks[-1], np.int64) if request.counts else UNWANTED
-
-    def write_parts(_: int, start: int, stop: int) -> None:
-        ends = start * GRAIN, min(stop * GRAIN, count), count, ranks[start], ranks[stop]
-        write_runs(address, order, ends, values, inverse, counts)
-
-    share(write_parts, parts, 1) if parts > 1 else write_parts(0, 0, 1)
+    if count >= 2 * GRAIN:
+        values, counts = _find_in_parts(functools.partial(kernel, address, order), count, inverse, request)
+    else:
+        values, counts = np.empty(count, dtype), np.empty(count, np.int64) if request.counts else UNWANTED
+        length = kernel(address, order, 0, count, 0, values, inverse, counts)
+        values.resize(length, refcheck=False)
+        if request.counts:
+            counts.resize(length, refcheck=False)
+    if request.counts:
+        _lengths_kernel()(counts, count)
     return Found(values, None, inverse, counts)
 
 
-@register_jitable
-def _starts_run(kind: Any, address: int, order: int, position: int) -> bool:
-    pattern, previous = load(kind, address, position), load(kind, address, position - 1)
-    if order <= 0:
-        return pattern != previous
-    magnitudes = (pattern | previous) & (order | (order - 1))
-    return (magnitudes != 0) & ((pattern != previous) | (magnitudes > order))
+def _find_in_parts(
+    kernel: Callable[..., int], count: int, inverse: np.ndarray, request: Request
+) -> tuple[np.ndarray, np.ndarray]:
+    dtype, length = dtypes.NUMPY_DTYPES[request.dtype], max(GRAIN, count // _MOST_PARTS)
+    parts = [(start, min(start + length, count)) for start in range(0, count, length)]
+    runs = on_each(lambda part: kernel(*part, 0, np.empty(0, dtype), UNWANTED, UNWANTED), parts)
+    ranks = [0, *itertools.accumulate(runs)]
+    values, starts = np.empty(ranks[-1], dtype), np.empty(ranks[-1] * request.counts, np.int64)
+
+    def write_runs(part: int) -> None:
+        own = slice(ranks[part], ranks[part + 1])
+        kernel(*parts[part], own.start, values[own], inverse, starts[own])
+
+    on_each(write_runs, [part for part in range(len(parts)) if request.inverse or runs[part]])
+    return values, starts
 
 
 @functools.cache
-def _counting_kernel(itemsize: int) -> Callable[..., int]:
+def _runs_kernel(itemsize: int) -> Callable[..., int]:
     kind = KINDS[itemsize]
 
-    def count_runs(address: int, order: int, start: int, stop: int) -> int:
-        runs = 1 if start == 0 else 0
-        for position in range(max(start, 1), stop):
-            runs += _starts_run(kind, address, order, position)
-        return runs
+    def list_runs(
+        address: int, order: int, start: int, stop: int, earlier: int, values: Any, inverse: Any, starts: Any
+    ) -> int:
+        """Count the runs that open from `start` to `stop`, and list them while `values` has room."""
+        edge, positions = np.empty(BLOCK + 1, kind), np.empty(BLOCK, np.int64)
+        magnitude, length = order | (order - 1), 0
+        for block in range(start, stop, BLOCK):
+            size, skipped = min(BLOCK, stop - block), 1 if block == 0 else 0
+            here: Any = address + block * itemsize
+            if skipped or size < BLOCK:
+                for lane in range(skipped, size + 1):
+                    edge[lane] = load(kind, here, lane - 1)
+                here = np.int64(edge.ctypes.data) + itemsize
+            opens = differing(kind, here, here - itemsize)
+            if order > 0:
+                sign = ~magnitude
+                zeros = within(kind, here, 0, 0, 0) | within(kind, here, 0, sign, 0)
+                after_zero = zeros << 1 | (load(kind, here, -1) & magnitude == 0)
+                numbers = within(kind, here, 0, 0, order) | within(kind, here, 0, sign, order)
+                opens = opens & ~(zeros & after_zero) | ~numbers
+            opens = (opens | skipped) & ~(-2 << size - 1)
 
-    return jit.kernel(count_runs, INT(INT, INT, INT, INT), itemsize)
+            if opens and length + popcount(opens) <= len(values):
+                compress(here, opens, values, length)
+                if len(starts):
+                    for lane in range(BLOCK):
+                        positions[lane] = block + lane
+                    compress(positions.ctypes.data, opens, starts, length)
+            for lane in range(size if len(inverse) else 0):
+                inverse[np.uint64(block + lane)] = earlier + length - 1 + popcount(opens << BLOCK - 1 - lane)
+            length += popcount(opens)
+        return length
+
+    return jit.kernel(list_runs, INT(INT, INT, INT, INT, INT, array_of(itemsize), INTS, INTS), itemsize)
 
 
 @functools.cache
-def _writing_kernel(itemsize: int) -> Callable[..., None]:
-    kind = KINDS[itemsize]
+def _lengths_kernel() -> Callable[..., None]:
+    def starts_to_lengths(starts: np.ndarray, count: int) -> None:
+        for run in range(len(starts) - 1):
+            starts[run] = starts[run + 1] - starts[run]
+        starts[-1] = count - starts[-1]
 
-    def write_runs(address: int, order: int, ends: Any, values: Any, inverse: Any, counts: Any) -> None:
-        """Write the runs that start in a part. Going backwards leaves the first element of each."""
-        start, stop, count, lowest, rank = ends
-        rank, end = rank - 1, stop
-        if len(counts) and rank >= lowest:
-            while end < count and not _starts_run(kind, address, order, end):
-                end += 1
-        opens = np.empty(BLOCK, np.uint8)
-        for top in range(stop, start, -BLOCK):
-            bottom, runs = max(top - BLOCK, start), 0
-            opens[0] = 1
-            for lane in range(1 if bottom == 0 else 0, top - bottom):
-                opens[lane] = _starts_run(kind, address, order, bottom + lane)
-            for lane in range(top - bottom):
-                runs += opens[lane]
-            if runs == 0:
-                for lane in range(top - bottom if len(inverse) else 0):
-                    inverse[np.uint64(bottom + lane)] = rank
-                continue
-            for position in range(top - 1, bottom - 1, -1):
-                if len(inverse):
-                    inverse[np.uint64(position)] = rank
-                if rank >= lowest:
-                    values[np.uint64(rank)] = load(kind, address, position)
-                    if len(counts):
-                        counts[np.uint64(rank)] = end - position
-                opened = np.int64(opens[np.uint64(position - bottom)])
-                rank, end = rank - opened, position if opened else end
-
-    signature = types.void(INT, INT, types.UniTuple(INT, 5), array_of(itemsize), INTS, INTS)
-    return jit.kernel(write_runs, signature, itemsize)
+    return jit.kernel(starts_to_lengths, types.void(INTS, INT))

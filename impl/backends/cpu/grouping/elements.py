@@ -7,22 +7,20 @@ An `order` is a float's infinity pattern if positive, or else the bits that make
 from typing import Any
 
 import numpy as np
-from llvmlite import ir
 from numba import types
-from numba.extending import intrinsic, register_jitable
+from numba.extending import register_jitable
 
 from impl import dtypes
-from impl.backends.cpu.recorder import I64, pointer_to, shuffle
+from impl.backends.cpu.grouping.intrinsics import BLOCK, load, within
 from impl.formats import FORMATS
 
-BLOCK = 64
 KINDS: dict[int, Any] = {1: np.int8, 2: np.int16, 4: np.int32, 8: np.int64}
 ORDERS = {
     name: FORMATS[name].infinity if name in FORMATS else -(dtype.kind == "u") << 8 * dtype.itemsize - 1
     for name, dtype in dtypes.NUMPY_DTYPES.items()
 }
 
-INT, INTS = types.int64, types.int64[::1]
+INTS = types.int64[::1]
 UNWANTED = np.empty(0, np.int64)
 """Stands for an output that a kernel need not write."""
 
@@ -33,17 +31,17 @@ def array_of(itemsize: int) -> Any:
 
 
 @register_jitable
-def key_of(pattern: int, order: int) -> int:
+def key_of(pattern: Any, order: int) -> int:
     """A signed integer of the pattern's width that sorts as its value does. NaNs share the last key."""
     if order <= 0:
         return pattern ^ order
     magnitude = pattern & (order | (order - 1))
-    signed = -magnitude if pattern < 0 else magnitude
-    return order + 1 if magnitude > order else signed
+    sign = pattern >> 63
+    return order + 1 if magnitude > order else (magnitude ^ sign) - sign
 
 
 @register_jitable
-def pattern_of(key: int, order: int) -> int:
+def pattern_of(key: Any, order: int) -> int:
     if order <= 0:
         return key ^ order
     return ~(order | (order - 1)) - key if key < 0 else key
@@ -83,49 +81,4 @@ def _first_with_key(kind: Any, address: int, count: int, order: int, key: int) -
 @register_jitable
 def is_constant(kind: Any, address: int, start: int, count: int) -> bool:
     """Whether a whole block lies between `start` and `count`, and holds one pattern."""
-    return start + BLOCK <= count and matches(kind, address, start, load(kind, address, start)) == -1
-
-
-def _element(builder: Any, kind: Any, address: Any, position: Any) -> Any:
-    return pointer_to(builder, address, ir.IntType(kind.instance_type.bitwidth), position)
-
-
-@intrinsic
-def load(typing_context: Any, kind: Any, address: Any, position: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        extend = builder.sext if kind.instance_type.signed else builder.zext
-        return extend(builder.load(_element(builder, kind, *values[1:]), align=1), I64)
-
-    return INT(kind, INT, INT), generate
-
-
-@intrinsic
-def matches(typing_context: Any, kind: Any, address: Any, start: Any, pattern: Any) -> Any:
-    """A bit for each element of the block at `start`, set where it is `pattern`."""
-
-    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        block_type = ir.VectorType(ir.IntType(kind.instance_type.bitwidth), BLOCK)
-        pointer = builder.bitcast(_element(builder, kind, *values[1:3]), block_type.as_pointer())
-        one = builder.insert_element(block_type(None), builder.trunc(values[3], block_type.element), I64(0))
-        equal = builder.icmp_signed(
-            "==", builder.load(pointer, align=1), shuffle(builder, one, one, [0] * BLOCK)
-        )
-        return builder.bitcast(equal, I64)
-
-    return INT(kind, INT, INT, INT), generate
-
-
-@intrinsic
-def popcount(typing_context: Any, bits: Any) -> Any:
-    return INT(INT), lambda context, builder, signature, values: builder.ctpop(values[0])
-
-
-@intrinsic
-def atomically(typing_context: Any, operation: Any, table: Any, slot: Any, value: Any) -> Any:
-    """Apply "add" or "min" to an entry of an int64 array that threads share."""
-
-    def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        entry = builder.gep(context.make_array(table)(context, builder, values[1]).data, [values[2]])
-        builder.atomic_rmw(operation.literal_value, entry, values[3], "monotonic")
-
-    return (types.void(operation, table, INT, INT), generate) if hasattr(operation, "literal_value") else None
+    return start + BLOCK <= count and within(kind, address, start, load(kind, address, start), 0) == -1

@@ -6,49 +6,56 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numba import types
+from numba.cpython.unsafe.numbers import trailing_zeros
+from numba.extending import register_jitable
 
 from impl import dtypes
 from impl.backends.cpu import jit
 from impl.backends.cpu.grouping import rows
-from impl.backends.cpu.grouping.elements import BLOCK, INT, INTS, KINDS, UNWANTED, is_constant, load
-from impl.backends.cpu.grouping.gathering import GRAIN
-from impl.backends.cpu.threads import share, thread_count
+from impl.backends.cpu.grouping.elements import INTS, KINDS, UNWANTED
+from impl.backends.cpu.grouping.gathering import GRAIN, on_each
+from impl.backends.cpu.grouping.intrinsics import BLOCK, INT, load, popcount, within
+from impl.backends.cpu.threads import thread_count
 from impl.distinct.request import Found, Request
 
 _MOST_ENTRIES = 1 << 17
 _LONGEST_PROBE = 64
-_SAMPLE = 1024
+_FEW = 4
+_SMALLEST_TABLE = 1 << 12
+_SAMPLE_BITS = 9
+_SAMPLE = 1 << _SAMPLE_BITS
 _GOLDEN_RATIO = np.uint64(0x9E3779B97F4A7C15)
 
 
 class _Part(NamedTuple):
-    """A stretch of the input, and its patterns in order of appearance."""
+    """A stretch of the input. Its patterns are in order of appearance, and `inverse` holds their slots."""
 
     inverse: np.ndarray
     patterns: np.ndarray
     first: np.ndarray
-    counts: np.ndarray
+    slots: np.ndarray
+    by_slot: np.ndarray
+    """Counts, and later ranks."""
 
 
 def find(address: int, count: int, request: Request) -> Found | None:
     """Sorted, with int64 indices; or None, and soon, if there are too many values."""
     itemsize = dtypes.NUMPY_DTYPES[request.dtype].itemsize
-    kernel, pieces = (
-        _listing_kernel(itemsize),
-        1 if count < 2 * GRAIN else min(thread_count(), count // GRAIN),
-    )
-    inverse = np.empty(count, np.int64) if request.inverse else UNWANTED
-    listed: list[_Part | None] = [None] * pieces
+    pieces = 1 if count < 2 * GRAIN else min(thread_count(), count // GRAIN)
+    room = min(count // pieces // (8 if request.first or request.inverse else 16), _MOST_ENTRIES)
+    if _sampling_kernel(itemsize)(address, count, room):
+        return None
+    kernel, inverse = _listing_kernel(itemsize), np.empty(count, np.int64) if request.inverse else UNWANTED
 
-    def list_pieces(_: int, first_piece: int, end: int) -> None:
-        for piece in range(first_piece, end):
-            start, stop = count * piece // pieces, count * (piece + 1) // pieces
-            entries = np.empty((3, min((stop - start) // 8, _MOST_ENTRIES) + 1), np.int64)
-            if length := kernel(address, start, stop, entries, inverse):
-                listed[piece] = _Part(inverse[start:stop], *entries[:, :length])
+    def list_piece(piece: int) -> _Part | None:
+        start, stop = count * piece // pieces, count * (piece + 1) // pieces
+        entries = np.empty((3, room), np.int64)
+        by_slot = np.empty(max(2 << room.bit_length(), _SMALLEST_TABLE) + _LONGEST_PROBE, np.int64)
+        length = kernel(address, start, stop, request.counts, entries, by_slot, inverse)
+        patterns, first, slots = entries[:, :length]
+        return _Part(inverse[start:stop], patterns, first, slots, by_slot) if length else None
 
-    share(list_pieces, pieces, 1)
-    parts = [part for part in listed if part is not None]
+    parts = [part for part in on_each(list_piece, range(pieces)) if part is not None]
     return _merged(parts, inverse, request) if len(parts) == pieces else None
 
 
@@ -63,66 +70,96 @@ def _merged(parts: list[_Part], inverse: np.ndarray, request: Request) -> Found:
         first = np.concatenate([part.first for part in parts])[entries]
     if request.counts:
         counts = np.zeros(len(values), np.int64)
-        np.add.at(counts, ranks, np.concatenate([part.counts for part in parts]))
+        np.add.at(counts, ranks, np.concatenate([part.by_slot[part.slots] for part in parts]))
     if request.inverse:
-        renumber = _renumbering_kernel()
-
-        def renumber_parts(_: int, start: int, stop: int) -> None:
-            for piece in range(start, stop):
-                renumber(parts[piece].inverse, ranks[sum(len(part.patterns) for part in parts[:piece]) :])
-
-        share(renumber_parts, len(parts), 1)
+        for part in parts:
+            part.by_slot[part.slots], ranks = ranks[: len(part.slots)], ranks[len(part.slots) :]
+        on_each(lambda part: _renumbering_kernel()(part.inverse, part.by_slot), parts)
     return Found(values, first, inverse, counts)
+
+
+@register_jitable
+def _hash(pattern: int, bits: int) -> Any:
+    return np.int64(np.uint64(pattern) * _GOLDEN_RATIO >> np.uint64(64 - bits))
+
+
+@functools.cache
+def _sampling_kernel(itemsize: int) -> Callable[..., bool]:
+    kind = KINDS[itemsize]
+
+    def looks_varied(address: int, count: int, room: int) -> bool:
+        """Chao's estimate of the number of values, from those that a sample holds once and twice."""
+        patterns, hits = np.empty(4 * _SAMPLE, np.int64), np.empty(4 * _SAMPLE, np.int16)
+        for slot in range(len(hits)):
+            hits[slot] = 0
+        step, once, twice = (count // _SAMPLE - 1) | 1, 0, 0
+        for draw in range(_SAMPLE):
+            pattern = load(kind, address, draw * step)
+            slot = _hash(pattern, _SAMPLE_BITS + 2)
+            while hits[slot] and patterns[slot] != pattern:
+                slot = (slot + 1) % (4 * _SAMPLE)
+            patterns[slot] = pattern
+            hits[slot] += 1
+        for slot in range(len(hits)):
+            once, twice = once + (hits[slot] == 1), twice + (hits[slot] == 2)
+        return once + once * once // (2 * twice + 2) > room
+
+    return jit.kernel(looks_varied, types.boolean(INT, INT, INT), itemsize)
 
 
 @functools.cache
 def _listing_kernel(itemsize: int) -> Callable[..., int]:
     kind = KINDS[itemsize]
 
-    def list_patterns(address: int, start: int, stop: int, entries: Any, inverse: Any) -> int:
-        """Returns the number of entries, or 0 on giving up. `inverse` gets each element's entry."""
-        patterns, first, counts = entries[0], entries[1], entries[2]
-        bits = 2
-        while 1 << bits < 2 * len(patterns):
-            bits += 1
-        table = np.empty((1 << bits) + _LONGEST_PROBE, np.uint32)
+    def list_patterns(
+        address: int, start: int, stop: int, counting: bool, entries: Any, counts: Any, inverse: Any
+    ) -> int:
+        """Returns the number of entries, or 0 on giving up."""
+        patterns, first, slots = entries[0], entries[1], entries[2]
+        bits = trailing_zeros(len(counts) - _LONGEST_PROBE)
+        # The first pattern also marks empty slots: it is looked for only in its own.
+        table, filler = np.empty(len(counts), kind), load(kind, address, start)
         for slot in range(len(table)):
-            table[slot] = 0
+            table[slot] = filler
+        patterns[0], first[0], slots[0], length = filler, start, _hash(filler, bits), 1
+        counts[slots[0]] = 0
+        homes = np.empty(BLOCK, np.uint32)
 
-        def entry_of(pattern: int, position: int, length: int) -> tuple[int, int]:
-            home = np.int64(np.uint64(pattern) * _GOLDEN_RATIO >> np.uint64(64 - bits))
-            for slot in range(home, home + _LONGEST_PROBE):
-                entry = np.int64(table[np.uint64(slot)]) - 1
-                if entry < 0:
-                    if length == len(patterns):
-                        break
-                    table[np.uint64(slot)] = length + 1
-                    patterns[length], first[length], counts[length] = pattern, position, 0
-                    return length, length + 1
-                if patterns[entry] == pattern:
-                    return entry, length
-            return 0, 0
-
-        length = 0
         for block in range(start, stop, BLOCK):
-            # Draws from k values repeat about n^2 / 2k times.
-            if block - start == _SAMPLE and 4 * len(patterns) * (_SAMPLE - length) < _SAMPLE * _SAMPLE:
-                return 0
-            repeats = BLOCK if is_constant(kind, address, block, stop) else 1
-            for position in range(block, min(block + BLOCK + 1 - repeats, stop)):
-                entry, length = entry_of(load(kind, address, position), position, length)
-                if not length:
-                    return 0
-                counts[np.uint64(entry)] += repeats
-                if len(inverse):
-                    inverse[np.uint64(position)] = entry
-            if repeats > 1 and len(inverse):
-                entry = inverse[block]
-                for lane in range(BLOCK):
-                    inverse[np.uint64(block + lane)] = entry
+            size = min(BLOCK, stop - block)
+            if length <= _FEW and size == BLOCK and not len(inverse):
+                covered = 0
+                for entry in range(length):
+                    covered |= within(kind, address, block, patterns[entry], 0)
+                if covered == -1:
+                    for entry in range(length if counting else 0):
+                        counts[slots[entry]] += popcount(within(kind, address, block, patterns[entry], 0))
+                    continue
+            for lane in range(size):
+                homes[lane] = _hash(load(kind, address, block + lane), bits)
+            for lane in range(size):
+                pattern = load(kind, address, block + lane)
+                if table[homes[lane]] != pattern:
+                    slot = home = np.int64(homes[lane])
+                    while table[slot] != pattern and (table[slot] != filler or slot == slots[0]):
+                        slot += 1
+                        if slot == home + _LONGEST_PROBE:
+                            return 0
+                    if table[slot] != pattern:
+                        if length == len(patterns):
+                            return 0
+                        table[slot], counts[slot] = pattern, 0
+                        patterns[length], first[length], slots[length] = pattern, block + lane, slot
+                        length += 1
+                    homes[lane] = slot
+            for lane in range(size if counting else 0):
+                counts[homes[lane]] += 1
+            for lane in range(size if len(inverse) else 0):
+                inverse[np.uint64(block + lane)] = homes[lane]
         return length
 
-    return jit.kernel(list_patterns, INT(INT, INT, INT, types.int64[:, ::1], INTS), itemsize)
+    signature = INT(INT, INT, INT, types.boolean, types.int64[:, ::1], INTS, INTS)
+    return jit.kernel(list_patterns, signature, itemsize)
 
 
 @functools.cache

@@ -6,7 +6,7 @@ from impl.distinct.request import Found, Request
 from impl.distinct.results import as_requested
 from impl.layout import View
 
-LARGEST_BITSET = 1 << 17
+LARGEST_BITSET = 1 << 18
 SMALLEST_HASH = 1 << 13
 
 
@@ -27,7 +27,8 @@ def distinct(view: View, request: Request) -> Found:
     unless requested, and have `request.index_dtype`: any integer dtype, known to be wide enough.
     """
     if view.itemsize <= 2:
-        if view.size > LARGEST_BITSET:
+        # Reordering takes memory, and the tally needs less of it.
+        if view.size > (LARGEST_BITSET if request.sorted else LARGEST_BITSET // 2):
             return as_requested(tally.find(view, request), request, view.array, view.shape, ordered=True)
         source = contiguous(view)
         found = bitset.find(source.address, view.size, request.for_sorting())

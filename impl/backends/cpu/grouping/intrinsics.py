@@ -1,0 +1,126 @@
+"""Instructions that Numba lacks, most of them on a *block* of 64 neighbouring elements."""
+
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic
+
+from impl.backends.cpu import jit
+from impl.backends.cpu.recorder import I32, I64, pointer_to, shuffle
+
+BLOCK = 64
+INT = types.int64
+
+
+def _call(builder: Any, name: str, *arguments: Any) -> None:
+    function_type = ir.FunctionType(ir.VoidType(), [argument.type for argument in arguments])
+    builder.call(cgutils.get_or_insert_function(builder.module, function_type, name), arguments)
+
+
+def _store_kept(builder: Any, vector: Any, kept: Any, to: Any) -> None:
+    element = vector.type.element
+    if "avx512f" in jit.cpu_features():
+        mask = builder.bitcast(kept, ir.VectorType(ir.IntType(1), BLOCK))
+        _call(builder, f"llvm.masked.compressstore.v{BLOCK}{element}", vector, to, mask)
+        return
+    # Elsewhere LLVM would branch on every bit.
+    packed = end = cgutils.alloca_once(builder, element, BLOCK)
+    for lane in range(BLOCK):
+        builder.store(builder.extract_element(vector, I64(lane)), end)
+        end = builder.gep(end, [builder.and_(builder.lshr(kept, I64(lane)), I64(1))])
+    cgutils.raw_memcpy(builder, to, packed, builder.ctpop(kept), element.width // 8)
+
+
+def _block(builder: Any, integer: Any, address: Any, start: Any) -> Any:
+    pointer = pointer_to(builder, address, ir.IntType(integer.bitwidth), start)
+    return builder.load(
+        builder.bitcast(pointer, ir.VectorType(ir.IntType(integer.bitwidth), BLOCK).as_pointer()), align=1
+    )
+
+
+@intrinsic
+def load(typing_context: Any, kind: Any, address: Any, position: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        extend = builder.sext if kind.instance_type.signed else builder.zext
+        pointer = pointer_to(builder, values[1], ir.IntType(kind.instance_type.bitwidth), values[2])
+        return extend(builder.load(pointer, align=1), I64)
+
+    return INT(kind, INT, INT), generate
+
+
+@intrinsic
+def within(typing_context: Any, kind: Any, address: Any, start: Any, low: Any, span: Any) -> Any:
+    """A bit for each element of the block at `start`, set where it is from `low` to `low + span`."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        block = _block(builder, kind.instance_type, *values[1:3])
+
+        def splat(value: Any) -> Any:
+            one = builder.insert_element(block.type(None), builder.trunc(value, block.type.element), I64(0))
+            return shuffle(builder, one, one, [0] * BLOCK)
+
+        offsets = builder.sub(block, splat(values[3]))
+        return builder.bitcast(builder.icmp_unsigned("<=", offsets, splat(values[4])), I64)
+
+    return INT(kind, INT, INT, INT, INT), generate
+
+
+@intrinsic
+def differing(typing_context: Any, kind: Any, address: Any, other_address: Any) -> Any:
+    """A bit for each element of a block, set where another block's is not the same."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        blocks = (_block(builder, kind.instance_type, address, I64(0)) for address in values[1:])
+        return builder.bitcast(builder.icmp_unsigned("!=", *blocks), I64)
+
+    return INT(kind, INT, INT), generate
+
+
+@intrinsic
+def compress(typing_context: Any, block: Any, kept: Any, out: Any, start: Any) -> Any:
+    """Copy the elements of the block at an address whose bits are set in `kept` to `out[start:]`."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        vector = _block(builder, out.dtype, values[0], I64(0))
+        to = builder.gep(context.make_array(out)(context, builder, values[2]).data, [values[3]])
+        with builder.if_else(builder.icmp_signed("==", values[1], I64(-1))) as (whole, partial):
+            with whole:
+                builder.store(vector, builder.bitcast(to, vector.type.as_pointer()), align=1)
+            with partial:
+                _store_kept(builder, vector, values[1], to)
+
+    return types.void(INT, INT, out, INT), generate
+
+
+@intrinsic
+def prefetch(typing_context: Any, address: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        for_reading, closest_cache, is_data = I32(0), I32(3), I32(1)
+        _call(
+            builder,
+            "llvm.prefetch.p0",
+            pointer_to(builder, values[0], I64),
+            for_reading,
+            closest_cache,
+            is_data,
+        )
+
+    return types.void(INT), generate
+
+
+@intrinsic
+def popcount(typing_context: Any, bits: Any) -> Any:
+    return INT(INT), lambda context, builder, signature, values: builder.ctpop(values[0])
+
+
+@intrinsic
+def atomically(typing_context: Any, operation: Any, table: Any, slot: Any, value: Any) -> Any:
+    """Apply "add" or "min" to an entry of an int64 array that threads share."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        entry = builder.gep(context.make_array(table)(context, builder, values[1]).data, [values[2]])
+        builder.atomic_rmw(operation.literal_value, entry, values[3], "monotonic")
+
+    return (types.void(operation, table, INT, INT), generate) if hasattr(operation, "literal_value") else None
