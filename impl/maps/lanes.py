@@ -30,8 +30,8 @@ class Recorder(Protocol):
     def table(self, index: "Lane") -> "Lane":
         """An entry of the program's table."""
 
-    def table_row(self, index: "Lane") -> "list[Lane]":
-        """The four entries from `4 * index` on."""
+    def table_row(self, key: "Lane", shift: int, first: int) -> "list[Lane]":
+        """Row `(key >> shift) - first` of a table with four columns. The bits shifted out are zero."""
 
     def narrow(self, x: "Lane", fmt: Format, bounds: "tuple[Lane, Lane] | None" = None) -> "Lane | None":
         """The 16-bit pattern nearest to `x` within `bounds`, if the hardware has an instruction for it."""

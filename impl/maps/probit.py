@@ -17,6 +17,7 @@ UNIT = 31
 FIRST_OCTAVE = -3
 SEGMENT_BITS = 3
 _OFFSET_BITS = FLOAT32.mantissa_bits - SEGMENT_BITS
+_FIRST_SEGMENT = (FLOAT32.bias + FIRST_OCTAVE) << SEGMENT_BITS
 
 
 def probit(centred: Lane, from_end: Lane) -> Lane:
@@ -24,10 +25,11 @@ def probit(centred: Lane, from_end: Lane) -> Lane:
 
     The caller computes each argument from the integer word, so the centre and the tails stay accurate.
     """
-    bits = from_end.view("i32")
-    segment = (bits >> _OFFSET_BITS) - ((FLOAT32.bias + FIRST_OCTAVE) << SEGMENT_BITS)
-    offset = from_end - (bits & -(1 << _OFFSET_BITS)).view("f32")
-    c0, c1, c2, c3 = (entry.view("f32") for entry in bits.recorder.table_row(segment))
+    start = from_end.view("u32") & 2**32 - 2**_OFFSET_BITS
+    offset = from_end - start.view("f32")
+    c0, c1, c2, c3 = (
+        entry.view("f32") for entry in start.recorder.table_row(start, _OFFSET_BITS, _FIRST_SEGMENT)
+    )
     return centred * (((c3 * offset + c2) * offset + c1) * offset + c0)
 
 

@@ -22,6 +22,7 @@ class Form(NamedTuple):
     """The numbers were divided by a power of two, which integer rounding puts back."""
     shifted: bool = True
     clamped: bool = True
+    symmetric: bool = False
     origin: int | None = None
     """`w0`, if it is one of `SIMPLE_ORIGINS`."""
 
@@ -49,19 +50,20 @@ def uniform(inputs: Inputs, form: Form) -> Lane:
 
 def normal(inputs: Inputs, form: Form) -> Lane:
     # Folding the word makes the law exactly symmetric.
-    lower_half = ~inputs.word.view("i32")
-    folded = (inputs.word.view("i32") ^ (lower_half >> 31)) & 0x7FFFFFFF
-    z = probit(folded.to("f32") + 0.5, (folded ^ 0x7FFFFFFF).to("f32") + 0.5)
-    return _finish(inputs, (z.view("i32") | (lower_half & -(2**31))).view("f32"), form)
+    from_end = minimum(inputs.word, ~inputs.word).view("i32")
+    z = probit((from_end ^ 0x7FFFFFFF).to("f32") + 0.5, from_end.to("f32") + 0.5)
+    return _finish(inputs, (z.view("u32") | ~inputs.word & FLOAT32.sign_bit).view("f32"), form)
 
 
 def truncated_normal(inputs: Inputs, form: Form) -> Lane:
     """For a window that holds the mean. The words cover its mass, and the tails lie beyond their ends."""
     mass, lower_tail, upper_tail = inputs.parameters("f32", 3, first=_OWN + 2)
-    below = inputs.word.to("f32") + lower_tail
-    above = (~inputs.word).to("f32") + upper_tail
-    z = probit(_distance_from_origin(inputs, form), minimum(below, above) * mass)
-    return _finish(inputs, z, form)
+    word = inputs.word
+    if form.symmetric:
+        from_end = minimum(word, ~word).view("i32").to("f32") + lower_tail
+    else:
+        from_end = minimum(word.to("f32") + lower_tail, (~word).to("f32") + upper_tail)
+    return _finish(inputs, probit(_distance_from_origin(inputs, form), from_end * mass), form)
 
 
 def look_up(inputs: Inputs, steps: int) -> Lane:

@@ -64,6 +64,7 @@ def continuous(
     table: np.ndarray | None = None,
     rescaled: bool = False,
     clamped: bool = True,
+    symmetric: bool = False,
 ) -> Program:
     """The program for `standard * spread / 2**unit + shift`, clamped to the ordinals in `bounds`.
 
@@ -81,7 +82,7 @@ def continuous(
     form = samplers.Form(fmt, rescaled)
     if not rescaled:  # Common laws get kernels without the steps that they do not need.
         simple_origin = own[0] if own and own[0] in samplers.SIMPLE_ORIGINS else None
-        form = samplers.Form(fmt, rescaled, factors[1] != 0, clamped, simple_origin)
+        form = samplers.Form(fmt, rescaled, factors[1] != 0, clamped, symmetric, simple_origin)
     return program(Map(function, (form,), fmt.width // 8), [*factors, *clamps, power % 2**32, *own], table)
 
 

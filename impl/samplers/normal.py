@@ -126,6 +126,7 @@ def truncated_normal_law(
         bounds=bounds,
         own=(*laws.origin(below / mass), *map(FLOAT32.encode, (mass, *tails))),
         table=probit.cubics(),
+        symmetric=lower_tail == upper_tail,
         rescaled=any(0 < abs(fmt.value(bound)) < 2.0**-126 for bound in bounds),
     )
 

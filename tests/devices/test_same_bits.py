@@ -33,14 +33,14 @@ def assert_same_bits(tensor, array):
 @pytest.mark.parametrize("case", [*CASES, *cases("float32"), *list(cases("float64"))[2::10]], ids=str)
 def test_samplers(device, case):
     sampler, keywords = getattr(impl, case.sampler), {"dtype": case.dtype, **case.parameters, **STREAM}
-    assert_same_bits(device.run(sampler, 4099, device=device.where, **keywords), sampler(4099, **keywords))
+    assert_same_bits(device.run(sampler, 8707, device=device.where, **keywords), sampler(8707, **keywords))
 
 
 @pytest.mark.parametrize(("dtype", "p"), [("bool", 0.3), ("bfloat16", 0.3), ("float64", 0.3), ("int32", 1)])
 def test_bernoulli(device, dtype, p):
     keywords = {"dtype": dtype, "p": p, **STREAM}
-    seen = device.run(impl.bernoulli, 4099, device=device.where, **keywords)
-    assert_same_bits(seen, impl.bernoulli(4099, **keywords))
+    seen = device.run(impl.bernoulli, 8707, device=device.where, **keywords)
+    assert_same_bits(seen, impl.bernoulli(8707, **keywords))
 
 
 @pytest.mark.parametrize("offset", [0, 3])

@@ -71,7 +71,8 @@ class VectorRecorder:
 
         return self._gather(index, I32, load_group)[0]
 
-    def table_row(self, index: Lane) -> list[Lane]:
+    def table_row(self, key: Lane, shift: int, first: int) -> list[Lane]:
+        index = (key >> shift) - first
         return self._gather(index, ir.VectorType(I32, 4), lambda row: transposed(self.builder, row, 4))
 
     def _gather(self, index: Lane, entry_type: Any, load_group: Callable[..., list[Any]]) -> list[Lane]:

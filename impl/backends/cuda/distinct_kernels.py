@@ -12,8 +12,11 @@ from impl.backends.cuda import gathers
 @triton.jit
 def mark(x: tl.tensor, count: tl.tensor, seen: tl.tensor, copies: tl.tensor, TILE: tl.constexpr):
     """Flag each pattern in one of several tables: stores to one cache line would queue up."""
-    patterns, _ = _tile(x, tl.program_id(0).to(tl.int64) * TILE, count, TILE)
-    gathers.set_flag(seen + gathers.multiprocessor() % copies * 0x10000 + patterns)
+    start = tl.program_id(0).to(tl.int64) * TILE
+    patterns, _ = _tile(x, start, count, TILE)
+    table, leader = seen + gathers.multiprocessor() % copies * 0x10000, tl.load(x + start).to(tl.int32)
+    gathers.set_flags(table + patterns, patterns != leader)  # Sorted input has long runs of a new value.
+    tl.store(table + leader, 1, tl.load(table + leader) == 0)
 
 
 @triton.jit
@@ -32,8 +35,9 @@ def merge(
     key = tl.program_id(0) * KEY_TILE + tl.arange(0, KEY_TILE)
     nans = tl.minimum(INFINITY + 1 + tl.arange(0, 0x8000 - INFINITY), 0x7FFF)
     positive, negative, nan = tl.zeros_like(key), tl.zeros_like(key), tl.zeros_like(nans)
-    for copy in range(copies):
-        table = seen + copy * 0x10000
+    while copies > 0:
+        copies -= 1
+        table = seen + copies * 0x10000
         positive |= tl.load(table + key - INFINITY, (key >= INFINITY) & (key <= 2 * INFINITY), 0)
         negative |= tl.load(table + 0x8000 + INFINITY - key, key <= INFINITY, 0)
         nan |= tl.load(table + nans) | tl.load(table + 0x8000 + nans)

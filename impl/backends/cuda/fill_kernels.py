@@ -18,27 +18,32 @@ def fill_contiguous(
     MAP: tl.constexpr,
     READS_SOURCE: tl.constexpr,
     BLOCKS: tl.constexpr,
+    ROUNDS: tl.constexpr,
 ):
     """Aligned memory that begins with a block. A thread stores each of its blocks in one instruction.
 
     All blocks have the same high word, which spares two of Philox's multiplies.
     """
-    first = tl.program_id(0).to(tl.int64) * BLOCKS
-    low, high = block.to(tl.uint32), (block >> 32).to(tl.uint32)
-    blocks, word = tl.arange(0, BLOCKS), tl.arange(0, 4)[None, :]
-    whole = blocks[:, None] < tl.minimum((count >> 2) - first, BLOCKS).to(tl.int32)
-    words = _words(low + first.to(tl.uint32) + blocks.to(tl.uint32), high, key, number, PHILOX)
-    at = 4 * blocks[:, None] + word
-    patterns = _patterns(words, source + 4 * first + at, whole, parameters, table, MAP, READS_SOURCE)
-    tl.store(out + 4 * first + at, patterns, whole)
-
-    # A mask that could split a block would split every store, so the last few elements go apart.
-    if (first == 0) & (count % 4 != 0):
-        last = (count >> 2) + tl.arange(0, 128)
-        rest = 4 * last[:, None] + word
-        last_words = _words(low + last.to(tl.uint32), high, key, number, PHILOX)
-        ragged = _patterns(last_words, source + rest, rest < count, parameters, table, MAP, READS_SOURCE)
-        tl.store(out + rest, ragged, rest < count)
+    first = tl.program_id(0).to(tl.int64) * (ROUNDS * BLOCKS)
+    lane, word = tl.arange(0, BLOCKS), tl.arange(0, 4)[None, :]
+    low, high = block.to(tl.uint32) + first.to(tl.uint32) + lane.to(tl.uint32), (block >> 32).to(tl.uint32)
+    at = 4 * (first + lane)[:, None] + word
+    out, source = out + at, source + at
+    if 4 * (first + ROUNDS * BLOCKS) <= count:
+        for turn in tl.static_range(ROUNDS):
+            words = _words(low + turn * BLOCKS, high, key, number, PHILOX)
+            patterns = _patterns(
+                words, source + 4 * BLOCKS * turn, None, parameters, table, MAP, READS_SOURCE
+            )
+            tl.store(out + 4 * BLOCKS * turn, patterns)
+    else:  # A mask splits loads and stores into single elements, so only the last program has one.
+        done = tl.zeros((), tl.int32)
+        while 4 * first + done < count:
+            inside = at + done < count
+            last_words = _words(low + (done // 4).to(tl.uint32), high, key, number, PHILOX)
+            last_patterns = _patterns(last_words, source + done, inside, parameters, table, MAP, READS_SOURCE)
+            tl.store(out + done, last_patterns, inside)
+            done += 4 * BLOCKS
 
 
 @triton.jit

@@ -14,7 +14,7 @@ from impl.backends.host_copy import upload
 from impl.layout import Place, View, index_strides, merged_axes, row_major
 from impl.maps import PARAMETER_COUNT, Map, Program
 
-CONTIGUOUS_BLOCKS = 2048
+_THREADS, _ROUNDS = 128, 16
 _TILE_BLOCKS = 1024
 _PACK = 8
 
@@ -35,7 +35,7 @@ def fill(
     aligned = view.address % ALIGNMENT == 0 and place.first % 4 == 0
     one_run = view.strides is None and place.strides is None and place.first % 2**34 + view.size <= 2**34
     if one_run and aligned and source_address % ALIGNMENT == 0:
-        contiguous(device, -(-view.size // (4 * CONTIGUOUS_BLOCKS)), *shared, view.size)
+        contiguous(device, -(-view.size // (4 * _THREADS * _ROUNDS)), *shared, view.size)
         return
     rows = None if place.rows is None else upload(place.rows, device)
     strides = tuple(stride // view.itemsize for stride in view.byte_strides())
@@ -47,7 +47,7 @@ def fill(
 @functools.cache
 def contiguous_kernel(map: Map) -> Kernel:
     types, constants = _shared_arguments(map)
-    constants["BLOCKS"] = CONTIGUOUS_BLOCKS
+    constants |= {"BLOCKS": _THREADS, "ROUNDS": _ROUNDS}
     return Kernel(fill_kernels.fill_contiguous, {**types, "count": "i64"}, constants, ("out", "source"))
 
 

@@ -25,15 +25,17 @@ def entry(pointers: tl.tensor):
 
 
 @triton.jit
-def row(pointers: tl.tensor):
-    """Four uint32 entries from each 16-byte boundary."""
+def row(table: tl.tensor, key: tl.tensor, SHIFT: tl.constexpr):
+    """Four uint32 entries at `key >> SHIFT` bytes, a multiple of 16."""
     if _PLAIN:
+        pointers = table + (key >> SHIFT >> 2)
         values = tl.load(pointers), tl.load(pointers + 1), tl.load(pointers + 2), tl.load(pointers + 3)
     else:
         values = tl.inline_asm_elementwise(
-            "ld.global.nc.v4.u32 {$0, $1, $2, $3}, [$4];",
-            "=r,=r,=r,=r,l",
-            [pointers],
+            "{ .reg .b32 bytes; .reg .b64 at; shr.u32 bytes, $5, $6; cvt.u64.u32 at, bytes; add.u64 at, at, $4;"
+            "ld.global.nc.v4.u32 {$0, $1, $2, $3}, [at]; }",
+            "=r,=r,=r,=r,l,r,n",
+            [table, key, tl.full((), SHIFT, tl.int32)],
             (tl.uint32, tl.uint32, tl.uint32, tl.uint32),
             is_pure=True,
             pack=1,
@@ -42,10 +44,10 @@ def row(pointers: tl.tensor):
 
 
 @triton.jit
-def set_flag(pointers: tl.tensor):
+def set_flags(pointers: tl.tensor, wanted: tl.tensor):
     """Set bytes to 1. Reading first spares the store, which goes past the cache, for all but a few."""
     if _PLAIN:
-        tl.store(pointers, 1)
+        tl.store(pointers, 1, wanted)
     else:
         flags = tl.inline_asm_elementwise(
             "ld.global.u8 $0, [$1];", "=r,l", [pointers], tl.uint32, is_pure=True, pack=1
@@ -53,7 +55,7 @@ def set_flag(pointers: tl.tensor):
         tl.inline_asm_elementwise(
             "{ .reg .pred unset; setp.eq.u32 unset, $2, 0; @unset st.global.u8 [$1], 1; }",
             "=r,l,r",
-            [pointers, flags],
+            [pointers, tl.where(wanted, flags, 1)],
             tl.uint32,
             is_pure=False,
             pack=1,

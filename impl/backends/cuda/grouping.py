@@ -1,6 +1,7 @@
 """Flat 16-bit `unique` on the device. It waits for the device once, to learn the result's length."""
 
 import functools
+import itertools
 from typing import Any
 
 import torch
@@ -21,25 +22,31 @@ _SPREAD = 10007
 _FIRST_WAVE = 8  # Tiles that go ahead, so that the rest find the common values' positions settled.
 _UNSEEN = 2**63 - 1
 
+# Where each part of the workspace begins, in int32. One allocation costs less than seven.
+_SLOTS, _LIST, _VALUES, _FOUND, _TOTALS, _SUMMARY, _SEEN = itertools.accumulate(
+    (0, _KEYS // 2, _KEYS, _KEYS // 2, _KEYS // 4, _KEYS // _KEY_TILE, 64)
+)
+
 
 def distinct(view: View, request: Request) -> Found:
     """See the CPU backend's for the contract."""
     x, fmt = view.array.contiguous(), FORMATS[request.dtype]
     passes = _Passes(x, fmt)
-    slots, keys, values, (length, has_nan, both_zeros) = passes.ranks()
+    memory = passes.ranks()
+    length, has_nan, both_zeros = memory[_SUMMARY : _SUMMARY + 3].tolist()
+    values = memory.view(x.dtype)[2 * _VALUES : 2 * _VALUES + length]
 
     first = inverse = counts = None
     needs_every_first = request.first or not request.sorted
     ambiguous = [fmt.infinity] * both_zeros + [2 * fmt.infinity + 1] * has_nan
-    values = values[:length].view(x.dtype)
     if needs_every_first or ambiguous or request.counts:
-        keys = keys.view(torch.int32)[:length]
+        keys = memory[_LIST : _LIST + length]
     if needs_every_first or ambiguous:
         first = passes.firsts(None if needs_every_first else ambiguous)[keys]
         if not request.sorted:
             first, order = first.sort()
             keys = keys[order]
-            slots[keys] = torch.arange(length, device=x.device).to(torch.int16)
+            memory[_SLOTS:].view(torch.int16)[keys] = torch.arange(length, device=x.device).to(torch.int16)
         patterns = x.view(torch.int16).view(-1)[first.clamp(max=view.size - 1)]
         values = torch.where(first == _UNSEEN, values.view(torch.int16), patterns).view(x.dtype)
     else:
@@ -48,7 +55,7 @@ def distinct(view: View, request: Request) -> Found:
         counts = passes.tallies()[:, keys * _SPREAD % _KEYS].sum(0)
     if request.inverse:
         inverse = torch.empty(view.shape, dtype=getattr(torch, request.index_dtype), device=x.device)
-        passes.run("look_up", slots.data_ptr(), inverse.data_ptr(), variant=inverse.itemsize)
+        passes.run("look_up", memory.data_ptr() + 4 * _SLOTS, inverse.data_ptr(), variant=inverse.itemsize)
     return as_requested(
         Found(values, first, inverse, counts, bool(has_nan)), request, x, view.shape, ordered=True
     )
@@ -65,16 +72,18 @@ class _Passes:
         launch = kernel(name, self._fmt, self._address % ALIGNMENT == 0, variant)
         launch(self._device, tiles or self._tiles, self._address, self._count, *arguments)
 
-    def ranks(self) -> tuple[torch.Tensor, torch.Tensor, torch.Tensor, list[int]]:
-        """Mark, merge and rank: the slots, keys and values as int16 memory, and the summary on the host."""
+    def ranks(self) -> torch.Tensor:
+        """Mark, merge and rank, in one int32 workspace that begins with the parts named above."""
         copies, programs = min(self._tiles // 32 + 1, _MOST_FLAG_COPIES), _KEYS // _KEY_TILE
-        sizes = (copies * _KEYS // 2, _KEYS // 2, 2 * programs, _KEYS, 2 * _KEYS, _KEYS, 6)
-        parts = torch.zeros(sum(sizes), dtype=torch.int16, device=self._device).split_with_sizes(sizes)
-        seen, *addresses = (part.data_ptr() for part in parts)
+        memory = torch.zeros(_SEEN + copies * _KEYS // 4, dtype=torch.int32, device=self._device)
+        base = memory.data_ptr()
+        seen, *parts = (
+            base + 4 * part for part in (_SEEN, _FOUND, _TOTALS, _SLOTS, _LIST, _VALUES, _SUMMARY)
+        )
         self.run("mark", seen, copies)
-        kernel("merge", self._fmt)(self._device, programs, seen, copies, *addresses[:2])
-        kernel("rank", self._fmt)(self._device, programs, *addresses)
-        return parts[3], parts[4], parts[5], parts[6].view(torch.int32).tolist()
+        kernel("merge", self._fmt)(self._device, programs, seen, copies, *parts[:2])
+        kernel("rank", self._fmt)(self._device, programs, *parts)
+        return memory
 
     def firsts(self, only: list[int] | None) -> torch.Tensor:
         firsts = torch.full((_KEYS,), _UNSEEN, dtype=torch.int64, device=self._device)

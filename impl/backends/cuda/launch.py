@@ -36,11 +36,11 @@ class Kernel:
         self._trailing = tuple(constants[name] for name in function.arg_names[len(types) :])
         self._loaded: dict[int, Any] = {}
 
-    def compile(self, target: Any = None) -> Any:
+    def compile(self, target: Any = None, fusion: bool = False) -> Any:
         """For the current device, or for a `GPUTarget` that need not be present."""
         signature = {**self.types, **dict.fromkeys(self.function.arg_names[len(self.types) :], "constexpr")}
         hints = {(list(signature).index(name),): [["tt.divisibility", ALIGNMENT]] for name in self._aligned}
-        options = {"num_warps": self._warps, "enable_fp_fusion": False}
+        options = {"num_warps": self._warps, "enable_fp_fusion": fusion}
         return triton.compile(ASTSource(self.function, signature, self.constants, hints), target, options)
 
     def __call__(self, device: Any, programs: int, *arguments: Any) -> None:

@@ -93,8 +93,8 @@ class SourceRecorder:
     def table(self, index: Lane) -> Lane:
         return Lane(self, "u32", self._assign(f"gathers.entry(table + {index.value})"))
 
-    def table_row(self, index: Lane) -> list[Lane]:
-        row = self._assign(f"gathers.row(table + 4 * {index.value}.to(tl.int64))")
+    def table_row(self, key: Lane, shift: int, first: int) -> list[Lane]:
+        row = self._assign(f"gathers.row(table - {4 * first}, {key.value}, {shift - 4})")
         return [Lane(self, "u32", self._assign(f"{row}[{column}]")) for column in range(4)]
 
     def narrow(self, x: Lane, fmt: Format, bounds: tuple[Lane, Lane] | None = None) -> Lane | None:

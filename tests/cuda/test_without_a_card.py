@@ -1,0 +1,65 @@
+"""What can be known of the Triton kernels with no GPU: their logic, and the instructions they compile to."""
+
+import re
+
+import pytest
+
+from impl.casting import rounding_program
+from impl.formats import BFLOAT16, FLOAT16
+from impl.maps.rounding import MODES
+from impl.samplers.bernoulli import bernoulli_law
+from impl.samplers.laws import WORDS
+from tests.support.laws import CASES
+from tests.support.processes import run
+
+pytest.importorskip("triton")
+
+from triton.backends.compiler import GPUTarget
+
+from impl.backends.cuda import filling, grouping
+
+# Without a rounding mode, the assembler may fuse a multiply and an add.
+FORBIDDEN = re.compile(
+    r"\b(fma\.\S+|mad\.\S*f(16|32|64)|\S+\.approx\S*|\S+\.ftz\S*|div\.full\S*|(mul|add|sub)\.b?f(16|32|64)\S*)"
+)
+
+
+def kernels():
+    """Each kernel, each map, and each branch that recording a map can take."""
+    named = ("unit", "symmetric", "lopsided", "subnormal", "standard", "default", "half", "far")
+    by_law = {str(case): case.law().map for case in CASES if case.name in named}
+    maps = {name: each for name, each in by_law.items() if "bfloat16" in name or "uniform" in name}
+    maps |= {"words": WORDS.map, "bernoulli": bernoulli_law("bool", 0.5).map}
+    maps["constant"] = bernoulli_law("float64", 1.0).map
+    for source, dtype in (("float32", "bfloat16"), ("float32", "float16")):
+        maps |= {f"{source}-{dtype}-{mode}": rounding_program(source, dtype, mode).map for mode in MODES}
+    for source, dtype in (("float16", "float64"), ("float64", "bfloat16"), ("int64", "float32")):
+        maps[f"{source}-{dtype}"] = rounding_program(source, dtype, "nearest").map
+    found = {name: filling.contiguous_kernel(each) for name, each in maps.items()}
+
+    for flags in [(False, False, False), (True, False, False), (False, True, True), (True, False, True)]:
+        found[f"tiles-{flags}"] = filling.tile_kernel(maps["normal-standard-bfloat16"], 2, 32, *flags)
+    passes = [("mark", 0), ("merge", 0), ("rank", 0), ("find_firsts", 0), ("find_firsts", 1)]
+    for name, variant in [*passes, ("tally", 4), ("tally", 8), ("look_up", 8)]:
+        found[f"{name}-{variant}"] = grouping.kernel(name, FLOAT16 if variant else BFLOAT16, True, variant)
+    return found
+
+
+@pytest.mark.parametrize("architecture", [80, 90])
+@pytest.mark.parametrize("name", kernels())
+def test_a_kernel_compiles_to_correctly_rounded_instructions(name, architecture):
+    compiled = kernels()[name].compile(GPUTarget("cuda", architecture, 32))
+    assert compiled.asm["cubin"]
+    assert not FORBIDDEN.search(compiled.asm["ptx"])
+
+
+def test_the_search_finds_what_triton_does_by_default():
+    fused = kernels()["normal-standard-bfloat16"].compile(GPUTarget("cuda", 90, 32), fusion=True)
+    assert FORBIDDEN.search(fused.asm["ptx"])
+    for line in ("mul.f32 a", "add.f32 a", "sqrt.approx.f32 a", "add.rn.ftz.f32 a", "div.full.f32 a"):
+        assert FORBIDDEN.search(line)
+
+
+@pytest.mark.parametrize("part", ["unique", "not unique"])
+def test_the_interpreter_gives_the_cpus_bits(part):
+    assert " passed" in run("-m", "pytest", "-q", "tests/devices", "-k", part, TRITON_INTERPRET="1")
