@@ -31,8 +31,8 @@ def local_box(dtensor: Any) -> tuple[Any, tuple[range, ...]]:
     local, base = local_tensor(dtensor), dtensor._base
     if is_dtensor(base) and local.untyped_storage() is not local_tensor(base).untyped_storage():
         raise ValueError(
-            f"this view of a DTensor with placements {base.placements} is a gathered copy, so a write would be "
-            "lost: take the view inside impl.init.override() or impl.init.initialize()"
+            f"this view of a DTensor with placements {base.placements} is a gathered copy, so a write "
+            "would be lost: take the view inside impl.init.override() or impl.init.initialize()"
         )
     if (coordinate := mesh.get_coordinate()) is None:
         return local.new_empty((0,) * max(dtensor.ndim, 1)), (range(0),) * dtensor.ndim

@@ -77,9 +77,11 @@ def on_meta(build):
         return build()
 
 
-class Layers(nn.ModuleDict):
-    def forward(self):
-        """FSDP refuses a container that has none."""
+class Layers(nn.Module):
+    def __init__(self, layers):
+        super().__init__()
+        for name, layer in layers.items():
+            self.add_module(name, layer)
 
 
 def torch_layers():

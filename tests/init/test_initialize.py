@@ -84,6 +84,19 @@ def test_only_the_first_holder_fills_a_tied_parameter(same_object):
     assert not model[1].bias.any()
 
 
+def test_a_parent_fills_a_tied_parameter_by_its_first_name_alone():
+    def reset_parameters():
+        model[0].weight.normal_()
+        nn.init.uniform_(model[1].weight)
+        model[1].weight.data.chunk(2)[0].zero_()
+
+    model = nn.Sequential(Holder(), Holder())
+    model[1].weight, model.reset_parameters = model[0].weight, reset_parameters
+    init.initialize(model, seed=1)
+    assert model[1].weight is model[0].weight
+    assert_same_bits(model[0].weight, drawn(impl.normal, "0.weight"))
+
+
 @pytest.mark.parametrize("axis", [0, 1])
 def test_parameters_in_one_flat_buffer_keep_their_own_streams(axis):
     first, second = blank(*((8, 6), (4, 12))[axis]).chunk(2, axis)

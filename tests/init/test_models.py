@@ -65,6 +65,18 @@ def test_gpt2_has_the_streams_of_its_names():
         assert_same_bits(weight, fills[-1])
 
 
+def test_a_tie_that_fn_restores_stays():
+    def fn(module):
+        model._init_weights(module)
+        if module is model:
+            model.tie_weights()
+
+    model = materialised(on_meta(support.gpt2))
+    init.initialize(model, seed=1, fn=fn)
+    assert model.lm_head.weight is model.transformer.wte.weight
+    assert_same_model(model, init.initialize(support.gpt2(), seed=1))
+
+
 def test_transformers_flags_are_ignored_and_kept():
     model = materialised(on_meta(support.tied_llama))
     for holder in [*model.modules(), *tensors_of(model).values()]:

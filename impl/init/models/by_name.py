@@ -10,7 +10,7 @@ import torch
 from impl import sharding
 from impl.generator import Generator
 from impl.init.models import ties, torch_private
-from impl.init.models.ledger import Entry, Ledger
+from impl.init.models.ledger import Ledger
 from impl.init.models.operators import Call
 from impl.init.models.rerouting import Rerouting
 from impl.init.models.tree import Node, kept_names, tree_of
@@ -34,7 +34,12 @@ def run(model: Any, seed: int | None, fn: Callable[[Any], object] | None, keep: 
     _reshard(model)
     kept = kept_names(root, keep)
     _check_materialised(root, kept)
-    with torch.no_grad(), ties.restored(root, kept) as renamed, _as_not_loaded(root), _preserved(root, kept):
+    with (
+        torch.no_grad(),
+        ties.as_aliases(root, kept) as renamed,
+        _as_not_loaded(root),
+        _preserved(root, kept),
+    ):
         scope = ByName(root, _generator(root, seed), kept, renamed)
         for node in root.children_first():
             if not node.is_absent():
@@ -48,8 +53,13 @@ class ByName(Rerouting):
         self._root_generator, self._kept, self._renamed = generator, kept, renamed
         self._generators: dict[str, Generator] = {}
         self._ledger, self._module_name = Ledger(), ""
+        self._under_later_names: dict[int, Any] = {}
+        """Tied tensors as their later holders see them, and views of those. Writes to them are dropped."""
         for slot in root.slots():
-            self._ledger.enter(slot).kept |= slot.name in kept
+            entry = self._ledger.enter(slot)
+            entry.kept |= slot.name in kept
+            if entry.name != slot.name:
+                self._under_later_names[id(slot.tensor)] = slot.tensor
 
     def visit(self, node: Node, fn: Callable[[Any], object] | None) -> None:
         self._module_name = node.name
@@ -81,9 +91,9 @@ class ByName(Rerouting):
             )
 
     def generator_for(self, array: Any) -> Generator:
-        entries = self._ledger.reached_by(array) if is_tensor(array) else []
-        if not self._may_write(entries):
+        if is_tensor(array) and not self._may_write(array):
             return Generator(0)  # The write is dropped, and takes no call.
+        entries = self._ledger.reached_by(array) if is_tensor(array) else []
         if entries and entries[0].global_extent is not None and not is_sharded(array):
             raise InitializationError(
                 f"a random fill of the local shard of {entries[0].name} would depend on the sharding: "
@@ -97,7 +107,7 @@ class ByName(Rerouting):
 
     def admit(self, target: Target) -> None:
         if is_tensor(target.result):
-            if self._may_write(self._ledger.reached_by(target.result)):
+            if self._may_write(target.result):
                 self._ledger.note_overwritten(target.result)
                 super().admit(target)
             else:
@@ -106,7 +116,7 @@ class ByName(Rerouting):
     def run(self, call: Call, types: Any) -> Any:
         traits = call.traits
         written = call.written() if traits.written else []
-        dropped = [tensor for tensor in written if not self._may_write(self._ledger.reached_by(tensor))]
+        dropped = [tensor for tensor in written if not self._may_write(tensor)]
         if dropped and call.sole_target() is not None:
             return dropped[0]
         if traits.random:
@@ -116,18 +126,22 @@ class ByName(Rerouting):
         result = super().run(call, types)
         if traits.allocates:
             self._ledger.note_allocated(result)
+        elif traits.is_view and id(call.args[0]) in self._under_later_names:
+            views = [result] if is_tensor(result) else result
+            self._under_later_names.update({id(view): view for view in views})
         elif traits.overwrites:
             for tensor in call.written():
                 self._ledger.note_overwritten(tensor)
         return result
 
-    def _may_write(self, entries: list[Entry]) -> bool:
-        closed = [entry.name for entry in entries if not entry.is_writable_by(self._module_name)]
-        if closed and len(closed) < len(entries):
-            raise InitializationError(
-                f"one write reaches both {closed[0]}, which is kept or tied, and others"
-            )
-        return not closed
+    def _may_write(self, tensor: Any) -> bool:
+        if id(tensor) in self._under_later_names:
+            return False
+        entries = self._ledger.reached_by(tensor) if self._kept else []
+        kept = [entry.name for entry in entries if entry.kept]
+        if kept and len(kept) < len(entries):
+            raise InitializationError(f"one write reaches both {kept[0]}, which is kept, and other tensors")
+        return not kept
 
     def _refuse(self, call: Call, written: list[Any]) -> None:
         named = call.named()

@@ -11,7 +11,7 @@ from torch.utils.weak import WeakIdKeyDictionary
 
 from impl.init.models.extents import Extent
 from impl.init.models.shard_views import ShardView
-from impl.init.models.tree import Slot, encloses
+from impl.init.models.tree import Slot
 from impl.interop import is_dtensor
 from impl.sharding import local_tensor
 
@@ -19,17 +19,12 @@ from impl.sharding import local_tensor
 @dataclass(eq=False)
 class Entry:
     name: str
-    owner: str
     extent: Extent
     global_extent: Extent | None
     """For a DTensor, its elements over all ranks. Its `parts` are parts of that."""
     kept: bool = False
-    tied: bool = False
     whole: bool = False
     parts: set[Extent] = field(default_factory=set)
-
-    def is_writable_by(self, module_name: str) -> bool:
-        return not self.kept and (not self.tied or encloses(module_name, self.owner))
 
     def is_written(self) -> bool:
         return self.whole or (self.global_extent or self.extent).is_covered_by(self.parts)
@@ -47,9 +42,8 @@ class Ledger:
         storage, extent = _locate(tensor)
         entries = self._entries.setdefault(storage, [])
         if entry := next((entry for entry in entries if entry.extent == extent), None):
-            entry.tied |= not is_new
             return entry
-        entry = Entry(slot.name, slot.owner, extent, _global_extent(tensor) if is_dtensor(tensor) else None)
+        entry = Entry(slot.name, extent, _global_extent(tensor) if is_dtensor(tensor) else None)
         if is_new:
             # It is as written as the memory that it was made from.
             parts = self._blank.get(storage)

@@ -1,41 +1,62 @@
-"""The ties that a transformers model declares, which `to_empty` and pipeline stages undo."""
+"""Tied tensors: those that are, and those that a transformers model declares but `to_empty` has undone."""
 
 import contextlib
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
+
+import torch
 
 from impl.init.fixed import assign_
 from impl.init.models.tree import Node, Slot, joined
 from impl.interop import is_dtensor
 
 
-@contextlib.contextmanager
-def restored(root: Node, kept: set[str]) -> Iterator[dict[str, str]]:
-    """Tie them for a while, then give each of the separate tensors the same values.
+class _Displaced(NamedTuple):
+    slot: Slot
+    original: Any
+    alias: Any
 
+
+@contextlib.contextmanager
+def as_aliases(root: Node, kept: set[str]) -> Iterator[dict[str, str]]:
+    """For a while, give each name of a tied tensor its own object in the same memory.
+
+    A write then shows which name it came by. Tensors that are only declared tied get equal values after.
     Yields the names of tensors whose first holder is a placeholder here, each with that holder's name.
     """
     slots, renamed = {slot.name: slot for slot in root.slots()}, {}
-    displaced: list[tuple[Slot, Any, Slot]] = []
+    undone: list[_Displaced] = []
+    repeated: list[_Displaced] = []
     try:
         for source, (model, names) in _declared(root).items():
             group = [slot for name, slot in slots.items() if name in names and name not in kept]
-            filled = next((slot for slot in group if not slot.tensor.is_meta), None)
-            if filled is None:
-                continue
-            if source not in slots:
-                _check_replaceable(source, filled.name, model)
-                renamed[group[0].name] = source
-            for slot in group:
-                if slot.tensor is not filled.tensor and _are_alike(slot.tensor, filled.tensor):
-                    displaced.append((slot, slot.tensor, filled))
-                    slot.table[slot.key] = filled.tensor
+            filled = next((slot.tensor for slot in group if not slot.tensor.is_meta), None)
+            if filled is not None:
+                if source not in slots:
+                    _check_replaceable(source, group[0].name, model)
+                    renamed[group[0].name] = source
+                undone += [_displace(slot, filled) for slot in group if _is_twin(slot.tensor, filled)]
+        first_holders: dict[int, Slot] = {}
+        for slot in slots.values():
+            if first_holders.setdefault(id(slot.tensor), slot) is not slot:
+                repeated.append(_displace(slot, slot.tensor))
         yield renamed
-        for _, tensor, filled in displaced:
-            _copy(filled.tensor, tensor)
+        for _, original, alias in undone:
+            _copy(alias, original)
     finally:
-        for slot, tensor, _ in displaced:
-            slot.table[slot.key] = tensor
+        for slot, original, alias in repeated + undone:
+            if slot.tensor is alias:
+                slot.table[slot.key] = original
+
+
+def _displace(slot: Slot, tensor: Any) -> _Displaced:
+    alias = tensor.detach()
+    if isinstance(tensor, torch.nn.Parameter):
+        alias = torch.nn.Parameter(alias, tensor.requires_grad)
+    vars(alias).update(vars(tensor))
+    displaced = _Displaced(slot, slot.tensor, alias)
+    slot.table[slot.key] = alias
+    return displaced
 
 
 def _declared(root: Node) -> dict[str, tuple[Any, set[str]]]:
@@ -61,8 +82,9 @@ def _check_replaceable(source: str, name: str, model: Any) -> None:
         )
 
 
-def _are_alike(first: Any, second: Any) -> bool:
-    return first.is_floating_point() and (first.shape, first.dtype) == (second.shape, second.dtype)
+def _is_twin(tensor: Any, other: Any) -> bool:
+    alike = tensor.is_floating_point() and (tensor.shape, tensor.dtype) == (other.shape, other.dtype)
+    return alike and tensor is not other
 
 
 def _copy(source: Any, destination: Any) -> None:

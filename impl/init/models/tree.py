@@ -14,7 +14,6 @@ class Slot(NamedTuple):
     """Where a module holds a parameter or a buffer."""
 
     name: str
-    owner: str
     table: dict[str, Any]
     key: str
 
@@ -42,9 +41,7 @@ class Node(NamedTuple):
 
     def own_slots(self) -> Iterator[Slot]:
         for table in torch_private.tensor_tables(self.module):
-            yield from (
-                Slot(joined(self.name, key), self.name, table, key) for key in table if table[key] is not None
-            )
+            yield from (Slot(joined(self.name, key), table, key) for key in table if table[key] is not None)
 
     def slots(self) -> Iterator[Slot]:
         return (slot for node in self.parents_first() for slot in node.own_slots())
@@ -76,8 +73,8 @@ def joined(prefix: str, name: str) -> str:
     return f"{prefix}.{name}" if prefix else name
 
 
-def encloses(module_name: str, name: str) -> bool:
-    return not module_name or f"{name}.".startswith(f"{module_name}.")
+def _encloses(module_name: str, name: str) -> bool:
+    return f"{name}.".startswith(f"{module_name}.")
 
 
 def kept_names(root: Node, keep: Any) -> set[str]:
@@ -104,7 +101,7 @@ def _may_be_elsewhere(root: Node, pattern: str) -> bool:
         child is None or not any(tree_of(child).slots())
         for node in root.parents_first()
         for key, child in torch_private.children_of(node.module).items()
-        if encloses(joined(node.name, key), pattern)
+        if _encloses(joined(node.name, key), pattern)
     )
 
 
