@@ -69,7 +69,7 @@ def open_samples(path: Path, tensor: str | None, dtype: str | None) -> Iterator[
                 archive = stack.enter_context(zipfile.ZipFile(file))
                 member = _chosen({m.filename.removesuffix(".npy"): m for m in archive.infolist()}, tensor)
                 yield _npy(stack.enter_context(archive.open(member)), member.file_size)
-            except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, UnicodeError) as error:
+            except (zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError, UnicodeError) as error:
                 raise Unreadable(f"is cut off or damaged ({error})") from None
         elif kind == "npy":
             yield _npy(file, length)
@@ -160,13 +160,14 @@ def _torch(path: Path, tensor: str | None) -> Samples:
     try:
         with warnings.catch_warnings(action="ignore"):  # torch remarks on pickle protocols and old storages.
             loaded = torch.load(path, map_location="cpu", weights_only=True, mmap=zipfile.is_zipfile(path))
+        tensors = {name: x for name, x in _leaves(loaded) if torch.is_tensor(x)}
     except pickle.UnpicklingError:
         raise Unreadable(
             "holds pickled code, which is never run, or is damaged. Save the tensors alone"
         ) from None
     except Exception as error:  # torch raises almost anything for a damaged file.
         raise Unreadable(f"is cut off, damaged or not torch's ({str(error).partition('. ')[0]})") from None
-    return InMemory.of(_chosen({name: x for name, x in _leaves(loaded) if torch.is_tensor(x)}, tensor))
+    return InMemory.of(_chosen(tensors, tensor))
 
 
 def _leaves(tree: Any, path: tuple[str, ...] = ()) -> Iterator[tuple[str, Any]]:

@@ -121,8 +121,8 @@ def audit_samples(samples: Samples, distribution: Distribution, dtype: str | Non
         sequence.add(h.grid.cells(chunk))
     if samples.size > CHUNK:
         half = samples.size // 2
-        halves = [sequence.classes[h.grid.cells(read(at, at + MOST_PAIRS))] for at in (0, half)]
-        sequence.pairs.add_pairs(half, halves[0], halves[1], phase=-1)
+        starts = [read(at, at + min(half, MOST_PAIRS)) for at in (0, half)]
+        sequence.add_apart(half, h.grid.cells(starts[0]), h.grid.cells(starts[1]))
 
     bounded, tailed = is_bounded(distribution), bool(verdicts.tail_points(distribution))
     findings = [verdicts.finite(h), *[verdicts.in_range(h)] * bounded, verdicts.shape(h)]

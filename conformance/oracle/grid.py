@@ -73,7 +73,10 @@ class Bins(Grid):
         finite = np.isfinite(x)
         wide = np.where(finite, x, 0).astype(np.float64)
         ends = (self._first - 1) * self._width, self._last * self._width
-        cells = (np.floor(np.clip(wide, *ends) / self._width) - (self._first - 1)).astype(np.uint16)
+        held = np.clip(wide, *ends)
+        steps = np.floor(held / self._width)
+        steps -= (steps == 0) & (held < 0)  # The division may underflow.
+        cells = (steps - (self._first - 1)).astype(np.uint16)
         for split in self._splits:
             cells += wide >= split
         cells[~finite] = self.size

@@ -44,14 +44,13 @@ class Comparison:
 
     def pools(self, least: float) -> np.ndarray:
         """The first cells of pools that cover every cell, each with a probability of `least` or more."""
-        starts = [0]
-        base = 0.0
-        while (stop := int(self.cdf.searchsorted(base + least)) + 1) < len(self.cdf):
-            base = self.cdf[stop - 1]
-            if self.cdf[-1] - base < least:
-                break
-            starts.append(stop)
-        return np.array(starts)
+        before = np.r_[0, self.cdf]
+        following = before.searchsorted(before + least).tolist()
+        starts, start = [], 0
+        while following[start] < len(before):
+            starts.append(start)
+            start = following[start]
+        return np.array(starts or [0])
 
     def pooled(self, starts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         return np.add.reduceat(self.counts, starts), np.add.reduceat(self.probabilities, starts)

@@ -7,7 +7,7 @@ from conformance.check import Plot
 
 ALPHA = 5e-10
 """The chance of a false alarm in one finding. A finding that runs several tests divides it among them."""
-MOST_FINDINGS = 1000
+MOST_FINDINGS = 900
 """How many findings a whole run may use. That keeps it under 1e-6, with a factor of two in hand for the
 G-test, whose tails alone are approximate."""
 

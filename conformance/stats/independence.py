@@ -1,6 +1,11 @@
-"""Whether samples are independent. These tests hold for any law, so a wrong law alone does not fail them."""
+"""Whether samples are independent.
+
+Given their counts, independent samples come in every order with equal chance. The tests rest on that alone,
+so a wrong law does not fail them.
+"""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 from scipy import special
@@ -12,23 +17,34 @@ from conformance.stats.pairs import Pairs, classes_of, dependence, table_of
 from conformance.stats.repeats import Repeats
 
 
+class _Run(NamedTuple):
+    start: int = 0
+    length: int = 0
+    cell: int = 0
+    log_chance: float = 0.0
+
+    def evidence(self, predicate: str, right: str) -> Evidence:
+        sentence = f"{self.length:,} values in a row, from position {self.start:,}, {predicate}"
+        return Evidence(sentence, f"x.ravel()[{self.start}:{self.start + 12}]", right)
+
+
 class Sequence:
     """Takes samples in order, as the indices of their cells. `probabilities` only guides where to look."""
 
     def __init__(self, values: np.ndarray, probabilities: np.ndarray) -> None:
         # One more cell takes what is not finite.
         self._values = np.r_[values, np.nan]
-        self.classes = classes_of(np.r_[probabilities, 0])
-        self.pairs = Pairs()
+        self._classes = classes_of(np.r_[probabilities, 0])
+        self._pairs = Pairs()
         self._repeats = Repeats(probabilities)
         self._counts = np.zeros(len(self._values), np.int64)
         self._n = 0
         self._rises = self._falls = 0
-        self._constant = (0, 0, 0)  # length, position, cell
-        self._sorted = (0, 0)  # distinct values, position
+        self._constant = _Run()
+        self._sorted = _Run()
 
     def add(self, cells: np.ndarray) -> None:
-        self.pairs.add(self.classes.take(cells))
+        self._pairs.add(self._classes.take(cells))
         for start in range(0, len(cells), BLOCK):
             block = cells[start : start + BLOCK]
             self._counts += np.bincount(block, minlength=len(self._counts))
@@ -36,51 +52,59 @@ class Sequence:
             self._add_runs(block)
             self._n += len(block)
 
+    def add_apart(self, lag: int, first: np.ndarray, second: np.ndarray) -> None:
+        """Pairs of samples that lie too far apart to come in one chunk."""
+        self._pairs.add_pairs(lag, self._classes[first], self._classes[second])
+
     def findings(self) -> list[Finding]:
-        ceilings = tails.ceiling(self._counts, ALPHA / 4)
-        repeat = self._repeats.evidence(ceilings, self._n, ALPHA / 2)
         return [
-            Finding("stretches", "must", self._stretch(ceilings, ALPHA / 2), "No stretch is constant."),
-            Finding("repeats", "must", repeat, "No stretch comes twice."),
-            Finding("order", "must", self._order(ceilings, ALPHA / 2), "No stretch is sorted."),
-            Finding("pairs", "must", self.pairs.evidence(ALPHA), "Pairs of values are independent."),
+            Finding("stretches", "must", self._stretch(ALPHA), "No stretch is constant."),
+            Finding(
+                "repeats", "must", self._repeats.evidence(self._counts, ALPHA), "No stretch comes twice."
+            ),
+            Finding("order", "must", self._run(ALPHA / 2) or self._trend(ALPHA / 2), "No stretch is sorted."),
+            Finding("pairs", "must", self._pairs.evidence(ALPHA), "Pairs of values are independent."),
         ]
 
     def _add_runs(self, block: np.ndarray) -> None:
         first, second = block[:-1:2], block[1::2]
         self._rises += int(np.count_nonzero(first < second))
         self._falls += int(np.count_nonzero(first > second))
+
         same = block[1:] == block[:-1]
         length, start = _longest(same)
-        self._constant = max(self._constant, (length + 1, self._n + start, int(block[start])), key=_first)
-        changed = np.r_[True, ~same]
-        distinct = block[changed]
+        if length >= self._constant.length:
+            self._constant = _Run(self._n + start, length + 1, cell=int(block[start]))
+
+        changes = np.flatnonzero(np.r_[True, ~same, True])
+        distinct = block[changes[:-1]]
         rising = distinct[1:] > distinct[:-1]
         length, start = _longest(rising[1:] == rising[:-1])
-        if len(rising) and length + 2 > self._sorted[0]:
-            self._sorted = length + 2, self._n + int(np.flatnonzero(changed)[start])
+        ties = np.diff(changes[start : start + length + 3])
+        log_chance = special.gammaln(ties + 1).sum() - special.gammaln(ties.sum() + 1)
+        if log_chance < self._sorted.log_chance:
+            self._sorted = _Run(self._n + int(changes[start]), int(ties.sum()), log_chance=log_chance)
 
-    def _stretch(self, ceilings: np.ndarray, alpha: float) -> Evidence | None:
-        length, start, cell = self._constant
-        if (length - 1) * math.log(ceilings[cell]) >= math.log(alpha / self._n):
+    def _stretch(self, alpha: float) -> Evidence | None:
+        run = self._constant
+        count_and_n = np.array([self._counts[run.cell], self._n])
+        log_orders = special.gammaln(count_and_n) - special.gammaln(count_and_n - run.length + 1)
+        if log_orders[0] - log_orders[1] >= math.log(alpha / self._n):
             return None
-        value = "not finite" if np.isnan(self._values[cell]) else number(self._values[cell])
-        sentence = f"{length:,} values in a row, from position {start:,}, are {value}: were they written?"
-        return Evidence(sentence, f"x.ravel()[{start}:{start + 12}]", "values that vary")
+        value = "not finite" if np.isnan(self._values[run.cell]) else number(self._values[run.cell])
+        return run.evidence(f"are {value}: were they written?", "values that vary")
 
-    def _order(self, ceilings: np.ndarray, alpha: float) -> Evidence | None:
-        length, start = self._sorted
-        # Once ties are dropped, a step is at most 1 / (1 - p) times as likely, and one order in k! ascends.
-        chance = -special.xlog1py(length, -min(ceilings.max(), 1 - 1e-9)) - special.gammaln(length + 1)
-        if chance < math.log(alpha / (4 * self._n)):
-            sentence = f"A stretch with {length:,} distinct values, from position {start:,}, is sorted."
-            return Evidence(sentence, f"x.ravel()[{start}:{start + 12}]", "values in no order")
+    def _run(self, alpha: float) -> Evidence | None:
+        # There are n^2 / 2 stretches, and two directions.
+        is_rare = self._sorted.log_chance < math.log(alpha / self._n**2)
+        return self._sorted.evidence("are sorted.", "values in no order") if is_rare else None
+
+    def _trend(self, alpha: float) -> Evidence | None:
         steps = self._rises + self._falls
-        if steps and tails.outlier(self._rises, steps, 0.5, 0.5, alpha / 2) is not None:
-            sentence = f"Among neighbours, {self._rises:,} pairs rise and {self._falls:,} fall."
-            show = "np.sign(np.diff(x.ravel())[::2]).mean()"
-            return Evidence(sentence, show, "about 0")
-        return None
+        if not steps or tails.outlier(self._rises, steps, 0.5, 0.5, alpha) is None:
+            return None
+        sentence = f"Among neighbours, {self._rises:,} pairs rise and {self._falls:,} fall."
+        return Evidence(sentence, "np.sign(np.diff(x.ravel())[::2]).mean()", "about 0")
 
 
 def unrelated(x: np.ndarray, y: np.ndarray) -> Finding:
@@ -94,13 +118,9 @@ def unrelated(x: np.ndarray, y: np.ndarray) -> Finding:
         fault = Evidence("give the same values.")
     elif found := dependence(table_of(classes[: len(x)], classes[len(x) :]), ALPHA / 2):
         fault = Evidence(f"give values that depend on each other: {found}.")
-    elif repeat := repeats.evidence(tails.ceiling(counts, ALPHA / 4), len(cells), ALPHA / 4):
+    elif repeat := repeats.evidence(counts, ALPHA / 2):
         fault = Evidence(f"overlap. Laid end to end, t{repeat.sentence[1:]}")
     return Finding("unrelated", "must", fault)
-
-
-def _first(run: tuple[int, ...]) -> int:
-    return run[0]
 
 
 def _longest(flags: np.ndarray) -> tuple[int, int]:

@@ -41,14 +41,16 @@ class Repeats:
             self._keep(np.argpartition(self._hashes, room)[:room])
             self._limit = int(self._hashes.max())
 
-    def evidence(self, ceilings: np.ndarray, n: int, alpha: float) -> Evidence | None:
-        """A window equals a given earlier one with at most the product of its values' probabilities."""
+    def evidence(self, counts: np.ndarray, alpha: float) -> Evidence | None:
+        """A window equals a given other one with at most the product of its values' shares of the rest."""
+        n = int(counts.sum())
+        log_shares = np.log(np.maximum(counts, 1) / max(n - 2 * self.length, 1))
         self._keep(np.lexsort((self._positions, self._hashes)))
         twins = np.flatnonzero(self._hashes[:-1] == self._hashes[1:])
         windows = self._windows[twins]
         varied = (windows != windows[:, :1]).any(axis=1)  # A constant stretch is another finding.
         twins = twins[varied & (windows == self._windows[twins + 1]).all(axis=1)]
-        twins = twins[np.log(ceilings)[self._windows[twins]].sum(axis=1) < math.log(2 * alpha / n**2)]
+        twins = twins[log_shares[self._windows[twins]].sum(axis=1) < math.log(2 * alpha / n**2)]
         if not len(twins):
             return None
         twin = twins[self._positions[twins + 1].argmin()]

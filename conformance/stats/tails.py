@@ -34,12 +34,6 @@ def outlier(counts: ArrayLike, n: int, least: ArrayLike, most: ArrayLike, alpha:
     return None
 
 
-def ceiling(counts: np.ndarray, alpha: float) -> np.ndarray:
-    """An upper confidence bound on the probability of every cell at once, from Chernoff's lower tail."""
-    exponent = math.log(len(counts) / alpha)
-    return np.minimum((counts + exponent + np.sqrt(exponent**2 + 2 * exponent * counts)) / counts.sum(), 1)
-
-
 def dkw(n: int, alpha: float) -> float:
     """The Dvoretzky-Kiefer-Wolfowitz bound on the KS distance of `n` samples."""
     return math.sqrt(math.log(2 / alpha) / (2 * n))
