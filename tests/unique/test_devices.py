@@ -15,17 +15,17 @@ ALL_OR_NONE = [(False, False, False), (True, True, True)]
 
 @pytest.mark.parametrize("dtype", REALS)
 @pytest.mark.parametrize("backend", ["host_copy", "cuda"])
-def test_other_backends(dtype, backend):
+def test_other_backends(dtype, backend, monkeypatch):
     x = np.tile(drawn(dtype, (40, 3), 2), (2, 1)).T
     needs_triton = backend == "cuda" and dtype in ("bfloat16", "float16")
     runs = [impl.unique_consecutive(x.repeat(2, 1), True, True, axis) for axis in (None, 1)]
-    with impl.backends.forced(backend):
-        for axis, equal_nan, in_order in itertools.product([1, None], [True, False], [True, False]):
-            if axis or not needs_triton:
-                check(x, ALL_OR_NONE, True, "uint32", axis=axis, equal_nan=equal_nan, sorted=in_order)
-        tensor = impl.to_torch(x.repeat(2, 1))
-        for axis, wanted in zip((None, 1), runs, strict=True):
-            assert_same(impl.unique_consecutive(tensor, True, True, axis), wanted, tensor)
+    monkeypatch.setattr("impl.backends.name_for", lambda _: backend)
+    for axis, equal_nan, in_order in itertools.product([1, None], [True, False], [True, False]):
+        if axis or not needs_triton:
+            check(x, ALL_OR_NONE, True, "uint32", axis=axis, equal_nan=equal_nan, sorted=in_order)
+    tensor = impl.to_torch(x.repeat(2, 1))
+    for axis, wanted in zip((None, 1), runs, strict=True):
+        assert_same(impl.unique_consecutive(tensor, True, True, axis), wanted, tensor)
 
 
 def test_host_copy_in_pieces():

@@ -8,6 +8,7 @@ import impl
 from impl.backends.cpu.grouping import tally
 from impl.backends.cpu.grouping.gathering import GRAIN
 from impl.backends.cpu.grouping.primitives import LARGEST_BITSET, SMALLEST_HASH
+from impl.backends.cpu.grouping.sorting import SORT_GRAIN
 from impl.dtypes import INTEGERS, NUMPY_DTYPES, REALS
 from tests.unique.reference import assert_same, bits, check, drawn, expected
 
@@ -60,7 +61,7 @@ def test_more_threads_than_cores(monkeypatch):
     monkeypatch.setattr("torch.get_num_threads", lambda: 5)
     check(drawn("bfloat16", 5 * GRAIN, 300), ALL_OR_NONE)
     check(drawn("int32", 3 * GRAIN, 300), ALL_OR_NONE)
-    check(drawn("int32", GRAIN, 10**6), ALL_OR_NONE)
+    check(drawn("int32", 3 * SORT_GRAIN, 10**6), ALL_OR_NONE)
 
 
 @pytest.mark.parametrize("dtype", ["bfloat16", "float32"])
@@ -76,7 +77,7 @@ def test_one_common_value(dtype, size, share_of_others):
 
 @pytest.mark.parametrize("pool", [0, 10**5])
 def test_a_sample_that_misses_the_variety(pool):
-    x = drawn("int64", 1 << 17, pool)
+    x = drawn("int64", 2 * SORT_GRAIN, pool)
     x[:: len(x) // 512 - 1] = x[:: len(x) // 256 - 1] = 7
     check(x, ALL_OR_NONE)
 

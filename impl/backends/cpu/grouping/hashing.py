@@ -20,7 +20,9 @@ from impl.distinct.request import Found, Request
 
 _MOST_ENTRIES = 1 << 17
 _LONGEST_PROBE = 64
-_FEW = 4
+_FEW_BYTES = 64
+"""While the patterns are no more than this, comparing a block with each beats hashing and counting it."""
+
 _SMALLEST_TABLE = 1 << 12
 _SAMPLE_BITS = 9
 _SAMPLE = 1 << _SAMPLE_BITS
@@ -119,31 +121,37 @@ def _listing_kernel(itemsize: int) -> Callable[..., int]:
         bits = trailing_zeros(len(counts) - _LONGEST_PROBE)
         # The first pattern also marks empty slots: it is looked for only in its own.
         table, filler = np.empty(len(counts), kind), load(kind, address, start)
-        for slot in range(len(table)):
-            table[slot] = filler
+        for place in range(len(table)):
+            table[place] = filler
         patterns[0], first[0], slots[0], length = filler, start, _hash(filler, bits), 1
         counts[slots[0]] = 0
         homes = np.empty(BLOCK, np.uint32)
 
         for block in range(start, stop, BLOCK):
             size = min(BLOCK, stop - block)
-            if length <= _FEW and size == BLOCK and not len(inverse):
+            uncounted = size if counting else 0
+            if length * itemsize <= (_FEW_BYTES if counting else _FEW_BYTES // 4) and size == BLOCK:
                 covered = 0
                 for entry in range(length):
-                    covered |= within(kind, address, block, patterns[entry], 0)
+                    same = within(kind, address, block, patterns[entry], 0)
+                    counts[np.uint64(slots[entry])] += popcount(same)
+                    covered |= same
                 if covered == -1:
-                    for entry in range(length if counting else 0):
-                        counts[slots[entry]] += popcount(within(kind, address, block, patterns[entry], 0))
-                    continue
+                    if not len(inverse):
+                        continue
+                    uncounted = 0
+                else:
+                    for entry in range(length):
+                        counts[slots[entry]] -= popcount(within(kind, address, block, patterns[entry], 0))
             for lane in range(size):
                 homes[lane] = _hash(load(kind, address, block + lane), bits)
             for lane in range(size):
                 pattern = load(kind, address, block + lane)
                 if table[homes[lane]] != pattern:
-                    slot = home = np.int64(homes[lane])
+                    slot, limit = np.int64(homes[lane]), homes[lane] + _LONGEST_PROBE
                     while table[slot] != pattern and (table[slot] != filler or slot == slots[0]):
                         slot += 1
-                        if slot == home + _LONGEST_PROBE:
+                        if slot == limit:
                             return 0
                     if table[slot] != pattern:
                         if length == len(patterns):
@@ -152,7 +160,7 @@ def _listing_kernel(itemsize: int) -> Callable[..., int]:
                         patterns[length], first[length], slots[length] = pattern, block + lane, slot
                         length += 1
                     homes[lane] = slot
-            for lane in range(size if counting else 0):
+            for lane in range(uncounted):
                 counts[homes[lane]] += 1
             for lane in range(size if len(inverse) else 0):
                 inverse[np.uint64(block + lane)] = homes[lane]

@@ -24,7 +24,7 @@ from impl.backends.cpu.grouping.intrinsics import BLOCK, INT, compress, differin
 from impl.backends.cpu.threads import thread_count
 from impl.distinct.request import Found, Request
 
-SORT_GRAIN = 1 << 15
+SORT_GRAIN = 1 << 17
 """The fewest keys that are worth a thread."""
 
 _MOST_PARTS = 16
@@ -38,21 +38,21 @@ def find(address: int, count: int, request: Request) -> Found:
     if parts == 1:
         values = np.empty(count, KINDS[dtype.itemsize])
         _encoding_kernel(dtype.itemsize)(address, 1, order, values)
-        counts, has_nan = _collapse(address, count, values, request)
+        length, counts, has_nan = _collapse(address, count, values, request)
+        values.resize(length, refcheck=False)
+        if request.counts:
+            counts.resize(length, refcheck=False)
     else:
         values, counts, has_nan = _find_in_parts(address, count, parts, request)
     return Found(values.view(dtype), None, None, counts, has_nan)
 
 
-def _collapse(address: int, count: int, keys: np.ndarray, request: Request) -> tuple[np.ndarray, bool]:
-    """Shrink `keys` to sorted, distinct patterns. Returns their counts, and whether the last is a NaN."""
+def _collapse(address: int, count: int, keys: np.ndarray, request: Request) -> tuple[int, np.ndarray, bool]:
+    """Leave sorted, distinct patterns at the front of `keys`: how many, their counts, and if one is a NaN."""
     keys.sort()
     counts = np.empty(len(keys), np.int64) if request.counts else UNWANTED
     length, has_nan = _collapsing_kernel(keys.itemsize)(address, count, ORDERS[request.dtype], keys, counts)
-    keys.resize(length, refcheck=False)
-    if request.counts:
-        counts.resize(length, refcheck=False)
-    return counts, has_nan
+    return length, counts, has_nan
 
 
 def _find_in_parts(
@@ -69,10 +69,10 @@ def _find_in_parts(
     lows = [-half, *(pivots[len(pivots) * part // parts] for part in range(1, parts)), half]
 
     def find_range(part: int) -> tuple[np.ndarray, np.ndarray, bool]:
-        bounds = lows[part], lows[part + 1] - 1
-        keys = np.empty(select(address, count, order, *bounds, sample[:0]), sample.dtype)
-        select(address, count, order, *bounds, keys)
-        return keys, *_collapse(address, count, keys, request)
+        room = np.empty(count, sample.dtype)  # Only the pages that are written take memory.
+        keys = room[: select(address, order, lows[part], lows[part + 1] - 1, room)]
+        length, counts, has_nan = _collapse(address, count, keys, request)
+        return keys[:length], counts[:length], has_nan
 
     values, counts, has_nan = zip(*on_each(find_range, range(parts)), strict=True)
     return np.concatenate(values), np.concatenate(counts), has_nan[-1]
@@ -82,20 +82,23 @@ def _find_in_parts(
 def _selecting_kernel(itemsize: int) -> Callable[..., int]:
     kind = KINDS[itemsize]
 
-    def select(address: int, count: int, order: int, low: int, high: int, keys: np.ndarray) -> int:
-        """Count the keys from `low` to `high`, and list them while `keys` has room."""
-        block, length = np.empty(BLOCK, kind), 0
-        for start in range(0, count, BLOCK):
-            size = min(BLOCK, count - start)
-            for lane in range(size):
-                block[lane] = key_of(load(kind, address, start + lane), order)
+    def select(address: int, order: Any, low: int, high: int, keys: np.ndarray) -> int:
+        """List the keys from `low` to `high` of as many elements as `keys` has room for."""
+        block, length, order = np.empty(BLOCK, kind), 0, kind(order)
+        for start in range(0, len(keys), BLOCK):
+            size = min(BLOCK, len(keys) - start)
+            if size == BLOCK:  # A constant length unrolls.
+                for lane in range(BLOCK):
+                    block[lane] = key_of(load(kind, address, start + lane), order)
+            else:
+                for lane in range(size):
+                    block[lane] = key_of(load(kind, address, start + lane), order)
             kept = within(kind, block.ctypes.data, 0, low, high - low) & ~(-2 << size - 1)
-            if length + popcount(kept) <= len(keys):
-                compress(block.ctypes.data, kept, keys, length)
+            compress(block.ctypes.data, kept, keys, length)
             length += popcount(kept)
         return length
 
-    return jit.kernel(select, INT(INT, INT, INT, INT, INT, array_of(itemsize)), itemsize)
+    return jit.kernel(select, INT(INT, INT, INT, INT, array_of(itemsize)), itemsize)
 
 
 @functools.cache

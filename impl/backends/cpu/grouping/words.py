@@ -22,6 +22,7 @@ from impl.backends.cpu.grouping.intrinsics import INT, load, prefetch
 from impl.backends.cpu.grouping.sorting import SORT_GRAIN
 from impl.backends.cpu.threads import thread_count
 
+_PART = 1 << 16
 _SHORT_RUN = 32
 LOOK_AHEAD = 24
 _SIGN = -(1 << 63)
@@ -38,7 +39,7 @@ def sorted_words(address: int, height: int, width: int, dtype: str) -> tuple[lis
     words = np.empty(height, np.int64)
     matrix, column = _packing_kernel(itemsize)(address, width, ORDERS[dtype], number_bits, words)
     _sort(words)
-    parts = [words] if height < 4 * SORT_GRAIN else _cut_between_runs(words, number_bits)
+    parts = [words] if height < 2 * SORT_GRAIN else _cut_between_runs(words, number_bits)
     if column < width:
         refine = _refining_kernel(itemsize)
         deepest = -(-width // matrix[-1]) * -(-64 // (63 - number_bits))
@@ -56,7 +57,7 @@ def sorted_words(address: int, height: int, width: int, dtype: str) -> tuple[lis
 
 
 def _cut_between_runs(words: np.ndarray, number_bits: int) -> list[np.ndarray]:
-    last_of_runs = words[2 * SORT_GRAIN :: 2 * SORT_GRAIN] | (1 << number_bits) - 1
+    last_of_runs = words[_PART::_PART] | (1 << number_bits) - 1
     return [part for part in np.split(words, words.searchsorted(last_of_runs, "right")) if len(part)]
 
 
