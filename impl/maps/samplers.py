@@ -15,14 +15,14 @@ _OWN = 5  # The index of a continuous map's first parameter after those of `_fin
 
 
 class Form(NamedTuple):
-    """The steps that a continuous law needs. Leaving out the others changes no bit, only the speed."""
+    """The steps that a continuous law needs. Common laws need few, and get faster kernels."""
 
     fmt: Format
     rescaled: bool = False
     """The numbers were divided by a power of two, which integer rounding puts back."""
     shifted: bool = True
     clamped: bool = True
-    symmetric: bool = False
+    tails: str = "unequal"
     origin: int | None = None
     """`w0`, if it is one of `SIMPLE_ORIGINS`."""
 
@@ -58,12 +58,14 @@ def normal(inputs: Inputs, form: Form) -> Lane:
 def truncated_normal(inputs: Inputs, form: Form) -> Lane:
     """For a window that holds the mean. The words cover its mass, and the tails lie beyond their ends."""
     mass, lower_tail, upper_tail = inputs.parameters("f32", 3, first=_OWN + 2)
-    word = inputs.word
-    if form.symmetric:
+    word, centred = inputs.word, _distance_from_origin(inputs, form)
+    if form.tails == "thick":  # Equal, and so far from the ends that the centre's accuracy will do.
+        from_end = 2.0**31 - (centred.view("u32") & FLOAT32.sign_bit - 1).view("f32") + lower_tail
+    elif form.tails == "equal":
         from_end = minimum(word, ~word).view("i32").to("f32") + lower_tail
     else:
         from_end = minimum(word.to("f32") + lower_tail, (~word).to("f32") + upper_tail)
-    return _finish(inputs, probit(_distance_from_origin(inputs, form), from_end * mass), form)
+    return _finish(inputs, probit(centred, from_end * mass), form)
 
 
 def look_up(inputs: Inputs, steps: int) -> Lane:

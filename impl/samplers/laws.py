@@ -60,15 +60,15 @@ def continuous(
     unit: int,
     shift: float,
     bounds: tuple[int, int],
+    reach: tuple[float, float],
     own: tuple[int, ...] = (),
     table: np.ndarray | None = None,
     rescaled: bool = False,
-    clamped: bool = True,
-    symmetric: bool = False,
+    tails: str = "unequal",
 ) -> Program:
     """The program for `standard * spread / 2**unit + shift`, clamped to the ordinals in `bounds`.
 
-    `own` are the map's further parameters, beginning with those of `origin` if it has any.
+    `reach` is where the unrounded values end. `own` are the map's further parameters, beginning with those of `origin` if it has any.
     """
     size = max(spread, abs(shift))
     rescaled = rescaled or not _SMALLEST_PLAIN <= size <= _LARGEST_PLAIN
@@ -79,10 +79,12 @@ def continuous(
         clamps = [(ordinal - (ordinal < 0)) % 2**32 for ordinal in bounds]
     else:
         clamps = [FLOAT32.encode(fmt.value(ordinal)) for ordinal in bounds]
-    form = samplers.Form(fmt, rescaled)
-    if not rescaled:  # Common laws get kernels without the steps that they do not need.
+    form = samplers.Form(fmt, rescaled, tails=tails)
+    if not rescaled:
+        slack = 2.0**-18 * max(size, *map(abs, reach))  # Well above float32's error.
+        clamped = fmt.ordinal(reach[0] - slack) < bounds[0] or fmt.ordinal(reach[1] + slack) > bounds[1]
         simple_origin = own[0] if own and own[0] in samplers.SIMPLE_ORIGINS else None
-        form = samplers.Form(fmt, rescaled, factors[1] != 0, clamped, symmetric, simple_origin)
+        form = form._replace(shifted=factors[1] != 0, clamped=clamped or 0 in bounds, origin=simple_origin)
     return program(Map(function, (form,), fmt.width // 8), [*factors, *clamps, power % 2**32, *own], table)
 
 

@@ -14,6 +14,8 @@ from impl.seeding import Operator
 
 # Past this many sigmas from zero, float32 no longer places the edges between 16-bit values well.
 _FARTHEST_MEAN = 256
+_THICK_TAIL = 0.02
+_LARGEST_Z = 6.5
 
 
 @eager
@@ -83,8 +85,8 @@ def normal_law(dtype: str, mean: float, std: float) -> laws.Law:
         unit=probit.UNIT,
         shift=mean,
         bounds=bounds,
+        reach=_reach(window),
         table=probit.cubics(),
-        clamped=abs(mean) + 7 * std > fmt.largest,
     )
 
 
@@ -124,9 +126,10 @@ def truncated_normal_law(
         unit=probit.UNIT,
         shift=mean,
         bounds=bounds,
+        reach=_reach(window),
         own=(*laws.origin(below / mass), *map(FLOAT32.encode, (mass, *tails))),
         table=probit.cubics(),
-        symmetric=lower_tail == upper_tail,
+        tails="unequal" if lower_tail != upper_tail else "thick" if lower_tail > _THICK_TAIL else "equal",
         rescaled=any(0 < abs(fmt.value(bound)) < 2.0**-126 for bound in bounds),
     )
 
@@ -145,6 +148,11 @@ def _ordinals_inside(window: Window, fmt: Format) -> tuple[int, int]:
         if lowest <= highest:
             return lowest, highest
     raise ValueError(f"no finite {fmt.name} value lies between low={low!r} and high={high!r}")
+
+
+def _reach(window: Window) -> tuple[float, float]:
+    farthest = _LARGEST_Z * window.std
+    return max(window.low, window.mean - farthest), min(window.high, window.mean + farthest)
 
 
 def _suits_float32(window: Window, fmt: Format) -> bool:

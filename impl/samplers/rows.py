@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from impl import arguments, dtypes, targets, views
+from impl import arguments, backends, dtypes, targets, views
 from impl.interop import Array, eager, import_torch
 from impl.layout import Place, row_major
 from impl.samplers import laws, on_host
@@ -83,7 +83,7 @@ def uniform_rows(
     value = laws.draw(target, law, Operator.UNIFORM, seed, generator)
     if isinstance(value, np.ndarray):
         return SelectedRows(numbers, sizes[0], value)
-    return SelectedRows(import_torch().from_numpy(numbers).to(value.device), sizes[0], value)
+    return SelectedRows(backends.load("host_copy").upload(numbers, value.device), sizes[0], value)
 
 
 def _checked_rows(rows: Any, height: int) -> np.ndarray:

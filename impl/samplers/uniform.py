@@ -64,7 +64,14 @@ def uniform_law(dtype: str, low: float, high: float) -> laws.Law:
     anchor = min(max(low, 0.0), high)
     own = laws.origin((anchor - low) / (high - low))
     return laws.continuous(
-        samplers.uniform, fmt, spread=high - low, unit=32, shift=anchor, bounds=(lowest, highest), own=own
+        samplers.uniform,
+        fmt,
+        spread=high - low,
+        unit=32,
+        shift=anchor,
+        bounds=(lowest, highest),
+        reach=(low, high),
+        own=own,
     )
 
 

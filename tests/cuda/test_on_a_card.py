@@ -59,7 +59,7 @@ def test_a_cuda_generator_repeats_and_advances():
 
 
 @pytest.mark.parametrize("layout", ["contiguous", "unaligned", "transposed"])
-def test_a_fill_of_more_than_2_to_the_32_elements(layout):
+def test_huge_fill_of_more_than_2_to_the_32_elements(layout):
     memory = empty(HUGE + 8).fill_(-1)
     start = 1 if layout == "unaligned" else 0
     out = memory[start : start + HUGE].view(2**10, -1)
@@ -71,7 +71,7 @@ def test_a_fill_of_more_than_2_to_the_32_elements(layout):
         assert digest(out[row]) == digest(impl.uniform(out.shape[1], seed=1, offset=row * out.shape[1]))
 
 
-def test_unique_and_cast_of_more_than_2_to_the_32_elements():
+def test_huge_unique_and_cast_of_more_than_2_to_the_32_elements():
     x = empty(HUGE).fill_(1)
     x[2**31 + 5], x[-2], x[-1] = 3, -0.0, 0.0
     values, first, inverse, counts = impl.unique(x, True, True, True)

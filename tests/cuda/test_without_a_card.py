@@ -26,7 +26,7 @@ FORBIDDEN = re.compile(
 
 def kernels():
     """Each kernel, each map, and each branch that recording a map can take."""
-    named = ("unit", "symmetric", "lopsided", "subnormal", "standard", "default", "half", "far")
+    named = ("unit", "symmetric", "lopsided", "subnormal", "standard", "default", "torch-weights", "half", "far")
     by_law = {str(case): case.law().map for case in CASES if case.name in named}
     maps = {name: each for name, each in by_law.items() if "bfloat16" in name or "uniform" in name}
     maps |= {"words": WORDS.map, "bernoulli": bernoulli_law("bool", 0.5).map}

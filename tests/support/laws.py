@@ -54,6 +54,7 @@ def cases(dtype):
     }
     truncated = {
         "default": (0, 1, -2, 2),
+        "shifted": (0.5, 0.1, 0.25, 0.75),
         "torch-weights": (0, 0.02, -2, 2),
         "half": (0, 1, 0, INF),
         "lopsided": (0.3, 2, -0.1, 3),
