@@ -41,7 +41,7 @@ REQUIREMENT_paddle := paddlepaddle==3.3.1
 	.envs/$*/bin/python -m pip install --quiet $(REQUIREMENT_$*) ml_dtypes==0.7.0
 	touch $@
 
-SCOREBOARD := $(addprefix scoreboard-,impl-cpu impl-torch numpy torch jax tensorflow paddle)
+SCOREBOARD := $(addprefix scoreboard-,impl-cpu numpy torch jax tensorflow paddle)
 .PHONY: $(SCOREBOARD) scoreboard-page
 
 scoreboard: $(SCOREBOARD)
@@ -54,4 +54,5 @@ $(SCOREBOARD): scoreboard-%: setup
 		$(if $(REQUIREMENT_$*),--backend-python .envs/$*/bin/python))
 
 scoreboard-page: setup
-	$(PYTHON) -m conformance report reports --html reports/scoreboard.html --markdown reports/summary.md
+	$(PYTHON) -m conformance report reports --html reports/scoreboard.html --markdown reports/summary.md \
+		--plot 'normal.tails[bfloat16,0,1]@jax' reports/plot.svg

@@ -49,6 +49,8 @@ class Plot:
     def __post_init__(self) -> None:
         if not 0 < len(self.labels) == len(self.seen) == len(self.exact):
             raise ValueError("a plot needs one seen and one exact probability for each of its labels")
+        if not all(0 <= p <= 1 + 1e-9 for p in (*self.seen, *self.exact)):
+            raise ValueError("a plot's probabilities must lie between 0 and 1")
 
 
 class Failure(AssertionError):

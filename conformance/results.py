@@ -75,9 +75,10 @@ def write(path: Path, content: ResultFile) -> None:
         optional = ("message", "command", "plot", "reproducer")
         return {key: value for key, value in pairs if value or key not in optional}
 
-    text = json.dumps({"format": FORMAT, **dataclasses.asdict(content, dict_factory=without_blanks)})
+    record = {"format": FORMAT, **dataclasses.asdict(content, dict_factory=without_blanks)}
+    text = json.dumps(record, separators=(",", ":"))
     # One check a line, so that a diff shows which verdicts changed.
-    path.write_text(text.replace('{"id": ', '\n{"id": ').replace(", \n", ",\n") + "\n", encoding="utf-8")
+    path.write_text(text.replace('{"id":', '\n{"id":') + "\n", encoding="utf-8")
 
 
 def describe_hardware(accelerator: str | None) -> str:

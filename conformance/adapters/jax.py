@@ -50,10 +50,11 @@ class Calls:
         return jax.random.gamma(self._key(seed), alpha, shape, getattr(jnp, dtype)) / beta
 
     def randint(self, shape: Shape, *, low: int, high: int, seed: Any) -> Any:
-        if high >= 2**63:
-            raise Unsupported("high must fit int64")
-        if max(abs(low), high) < 2**31:
+        if high - low > 2**48:
+            raise Unsupported("documents a bias unless the range is far smaller than 2^64")
+        if max(abs(low), high) < 2**16:
             return jax.random.randint(self._key(seed), shape, low, high)
+        # JAX documents a bias unless the range is small for the type, so a wide one takes int64.
         with jax.enable_x64():
             return jax.random.randint(self._key(seed), shape, low, high)
 
@@ -115,18 +116,12 @@ class Calls:
     def to_string(self, x: Any) -> Any:
         return [str(value) for value in jnp.asarray(x)]
 
-    def unique(
-        self,
-        x: Any,
-        return_index: bool = False,
-        return_inverse: bool = False,
-        return_counts: bool = False,
-        axis: int | None = None,
-        equal_nan: bool = True,
-    ) -> Any:
+    def unique(self, x: Any, **keywords: Any) -> Any:
+        if keywords.keys() & {"sorted", "index_dtype"}:
+            raise Unsupported("unique has no order of first appearance, and no index_dtype")
         if x.dtype.itemsize == 8:
             raise Unsupported("64-bit types are off by default")
-        return jnp.unique(x, return_index, return_inverse, return_counts, axis, equal_nan=equal_nan)
+        return jnp.unique(x, **keywords)
 
     def unique_all(self, x: Any) -> Any:
         return jnp.unique_all(x)

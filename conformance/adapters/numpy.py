@@ -62,16 +62,10 @@ class Calls:
     def to_string(self, x: Any) -> Any:
         return [str(value) for value in x]
 
-    def unique(
-        self,
-        x: Any,
-        return_index: Any = False,
-        return_inverse: Any = False,
-        return_counts: Any = False,
-        axis: int | None = None,
-        equal_nan: bool = True,
-    ) -> Any:
-        return np.unique(x, return_index, return_inverse, return_counts, axis, equal_nan=equal_nan)
+    def unique(self, x: Any, **keywords: Any) -> Any:
+        if keywords.keys() & {"sorted", "index_dtype"}:
+            raise Unsupported("unique has no order of first appearance, and no index_dtype")
+        return np.unique(x, **keywords)
 
     def unique_all(self, x: Any) -> Any:
         return np.unique_all(x)

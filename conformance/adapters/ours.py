@@ -7,7 +7,7 @@ import math
 import os
 import sys
 from collections.abc import Callable
-from importlib import metadata
+from importlib import import_module, metadata
 from importlib.util import find_spec
 from typing import Any
 from unittest import mock
@@ -35,7 +35,7 @@ class Arrays(Adapter):
     libraries: tuple[str, ...] = ("numpy", "ml_dtypes", "numba")
 
     def versions(self) -> dict[str, str]:
-        versions = {name: metadata.version(name) for name in self.libraries}
+        versions = {name: import_module(name).__version__ for name in self.libraries}
         # A checkout that is not installed has no version.
         with contextlib.suppress(metadata.PackageNotFoundError):
             versions = {"impl": metadata.version("bf16-conformance"), **versions}
@@ -89,9 +89,7 @@ class Arrays(Adapter):
 
     def strided(self, operator: str, shape: Shape, layout: str, *, dtype: str, **keywords: Any) -> np.ndarray:
         if layout == "transposed":
-            target = self.empty((shape[-1], *shape[1:-1], shape[0]) if shape[1:] else shape, dtype).swapaxes(
-                0, -1
-            )
+            target = self.empty(shape[::-1], dtype).T
         else:
             target = self.empty((*shape[:-1], 2 * shape[-1]), dtype)[..., ::2]
         self.fill(operator, target, **keywords)

@@ -114,7 +114,7 @@ class Calls:
         return x.numpy()
 
     def to_string(self, x: Any) -> Any:
-        return [str(value).split()[-1].rstrip(")") for value in x]
+        return [str(value).split()[-1].rstrip(".)") for value in x]
 
     def unique(
         self,

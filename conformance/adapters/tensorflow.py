@@ -3,6 +3,7 @@
 from typing import Any
 
 import keras
+import numpy as np
 import tensorflow as tf
 
 from conformance.adapter import Conventions, Unsupported
@@ -49,6 +50,8 @@ class Calls:
         return tf.cast(dropped, getattr(tf, dtype))
 
     def gamma(self, shape: Shape, *, alpha: float, beta: float, dtype: str, seed: Seed) -> Any:
+        if dtype == "float16" and alpha < 1:
+            raise Unsupported("documents a lump at the smallest normal value when alpha is small")
         self._seed(seed)
         if dtype == "bfloat16":
             return tf.cast(tf.random.gamma(shape, alpha, beta), tf.bfloat16)
@@ -150,6 +153,9 @@ class TensorFlow(Framework):
 
     def load(self, array: Any) -> Any:
         return tf.constant(array)
+
+    def read(self, tensor: Any) -> np.ndarray:
+        return np.asarray(tensor.numpy())
 
     def spell(self, array: Any) -> str:
         return f"tf.constant(np.array({spell_values(array)}, tf.{array.dtype.name}.as_numpy_dtype))"

@@ -47,6 +47,10 @@ class Calls:
     def truncated_normal(
         self, shape: Shape, *, mean: float, std: float, low: float, high: float, dtype: str, seed: Seed
     ) -> Any:
+        if high - low == float("inf") and not low <= mean <= high:
+            raise Unsupported(
+                "is meant for windows that hold the mean, and refuses an infinite one that does not"
+            )
         return self._fill(
             "truncated_normal", self._empty(shape, dtype), mean=mean, std=std, low=low, high=high, seed=seed
         )
@@ -94,7 +98,7 @@ class Calls:
 
     def strided(self, operator: str, shape: Shape, layout: str, *, dtype: str, **keywords: Any) -> Any:
         if layout == "transposed":
-            target = self._empty(shape[::-1], dtype).permute(*range(len(shape))[::-1])
+            target = self._empty(shape[::-1], dtype).T
         else:
             target = self._empty((*shape[:-1], 2 * shape[-1]), dtype)[..., ::2]
         return self._fill(operator, target, **keywords)

@@ -8,6 +8,18 @@ from conformance.adapter import LEVELS, Level
 from conformance.adapters import BUILT_IN
 from conformance.results import Result, ResultFile, Run
 
+FIRST_AREAS = [
+    "uniform",
+    "normal",
+    "truncated_normal",
+    "init",
+    "seed",
+    "unique",
+    "cast",
+    "round_trip",
+    "print",
+]
+
 
 @dataclass
 class Tally:
@@ -70,8 +82,10 @@ class Board:
         for file in files:
             self.rules |= file.rules
             self.columns += map(Column, file.runs)
-        places = {name: place for place, name in enumerate(BUILT_IN)}
-        self.columns.sort(key=lambda column: places.get(column.run.backend, len(places)))
+        self.columns.sort(key=lambda column: _place(column.run.backend, list(BUILT_IN)))
         rows = dict.fromkeys(row for column in self.columns for row in column.cells)
-        sizes = Counter(row.area for row in rows)
-        self.rows = sorted(rows, key=lambda row: (-sizes[row.area], row.area, LEVELS.index(row.level)))
+        self.rows = sorted(rows, key=lambda row: (_place(row.area, FIRST_AREAS), LEVELS.index(row.level)))
+
+
+def _place(name: str, order: list[str]) -> tuple[int, str]:
+    return (order.index(name) if name in order else len(order)), name

@@ -32,7 +32,7 @@ def _document(content: str, headroom: int, label: str) -> str:
 
 def _scale(plot: Plot) -> tuple[Callable[[float], int], list[float], str]:
     """Probability to height, the ticks, and the axis's name. A law that spans decades gets a log axis."""
-    positive = [p for p in (*plot.seen, *plot.exact) if p > 0] or [1.0]
+    positive = [p for p in (*plot.seen, *plot.exact) if p > 1e-300] or [1.0]
     exact = [p for p in plot.exact if p > 0] or positive
     if max(exact) > 300 * min(exact):
         high = math.ceil(math.log10(max(positive)))
@@ -56,15 +56,14 @@ def _drawing(plot: Plot) -> str:
     y, ticks, name = _scale(plot)
     count = len(plot.labels)
     edges = [round(LEFT + index * (RIGHT - LEFT) / count) for index in range(count + 1)]
-    gap = max(1, (RIGHT - LEFT) // count // 6) if count <= 100 else 0
+    gap = (RIGHT - LEFT) // count // 10
     spans = list(zip(edges, edges[1:], plot.seen, plot.exact, strict=False))
     # A value that was seen at all stays visible, however rare.
     bars = "".join(
-        f"M{a + gap} {BOTTOM}V{min(y(p), BOTTOM - 2)}H{b}V{BOTTOM}" for a, b, p, _ in spans if p > 0
+        f"M{a + gap} {BOTTOM}V{min(y(p), BOTTOM - 2)}H{b - gap}V{BOTTOM}" for a, b, p, _ in spans if p > 0
     )
     steps = "".join(f"V{y(p)}H{b}" for _, b, _, p in spans)
     grid = "".join(f"M{LEFT} {y(tick)}H{RIGHT}" for tick in ticks)
-    stride = math.ceil(count * (7 * max(map(len, plot.labels)) + 14) / (RIGHT - LEFT))
     return "".join(
         [
             f'<path d="{grid}" stroke="{FAINT}" opacity=".3"/><path d="{bars}" fill="{SEEN}"/>',
@@ -74,14 +73,24 @@ def _drawing(plot: Plot) -> str:
             f' <tspan fill="{EXACT}" dx="8">━ exact</tspan></text>',
             *(_text(LEFT - 6, y(tick) + 4, f"{tick:.3g}") for tick in ticks),
             '</g><g text-anchor="middle">',
-            *(
-                _text((edges[i] + edges[i + 1]) // 2, BOTTOM + 15, plot.labels[i])
-                for i in range(min(stride // 2, count - 1) if count > 16 else 0, count, stride)
-            ),
+            *_labels(plot, edges),
             _text((LEFT + RIGHT) // 2, HEIGHT - 6, plot.axis),
             "</g>",
         ]
     )
+
+
+def _labels(plot: Plot, edges: list[int]) -> list[str]:
+    """As many as fit: first the point that is most wrong, then the ends, then others in order."""
+    points = range(len(plot.labels))
+    worst = max(points, key=lambda point: abs(plot.seen[point] - plot.exact[point]))
+    half = 4 * max(map(len, plot.labels)) + 2
+    placed: dict[int, str] = {}
+    for point in (worst, points[-1], *points):
+        x = min((edges[point] + edges[point + 1]) // 2, WIDTH - 4 * len(plot.labels[point]))
+        if all(abs(x - other) >= max(2 * half, 60 * (len(points) > 12)) for other in placed):
+            placed[x] = plot.labels[point]
+    return [_text(x, BOTTOM + 15, label) for x, label in placed.items()]
 
 
 def _text(x: int, y: int, text: str) -> str:

@@ -27,7 +27,8 @@ def reproduce(failure: Failure, host: Host, bare_host: Host) -> Reproducer | Non
             results[name] = host.request("call", call)
         try:
             with np.errstate(all="ignore"):
-                return str(eval(failure.show, {"np": np, **{k: _widened(v) for k, v in results.items()}}))
+                names = {"np": np, **{name: _widened(result) for name, result in results.items()}}
+                return " ".join(map(str, eval(f"[{failure.show}]", names)))
         except Exception as error:
             return f"{type(error).__name__}: {error}"
 
@@ -35,7 +36,7 @@ def reproduce(failure: Failure, host: Host, bare_host: Host) -> Reproducer | Non
     kinds = {name: kinds_of(result) for name, result in results.items()}
     try:
         source = host.request("write_script", calls, kinds, failure.show)
-    except BackendLost:
+    except (BackendError, BackendLost):
         return None
     if source is None:
         return None

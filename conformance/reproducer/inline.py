@@ -7,6 +7,7 @@ import ast
 import copy
 import inspect
 import textwrap
+import warnings
 from typing import Any
 
 _PURE = {function.__name__: function for function in (abs, getattr, int, isinstance, len, list, max, range)}
@@ -47,7 +48,9 @@ def _as_expression(value: Any) -> ast.expr:
 def _value(node: ast.expr) -> Any:
     if any(isinstance(part, ast.Name) and part.id not in _PURE for part in ast.walk(node)):
         return _UNKNOWN
-    return eval(ast.unparse(node), dict(_PURE))
+    # `1 is None` is fair here, where the 1 was a name.
+    with warnings.catch_warnings(action="ignore", category=SyntaxWarning):
+        return eval(ast.unparse(node), dict(_PURE))
 
 
 def _is_self(node: ast.expr) -> bool:
@@ -101,6 +104,8 @@ class _Specialiser(ast.NodeTransformer):
 
     def _fold(self, node: ast.expr) -> ast.expr:
         self.generic_visit(node)
+        if isinstance(node, ast.Tuple) and any(isinstance(item, ast.Slice) for item in node.elts):
+            return node
         return node if (value := _value(node)) is _UNKNOWN else literal(value)
 
     visit_BinOp = visit_JoinedStr = visit_Subscript = visit_Tuple = _fold

@@ -21,5 +21,6 @@ def main(argv: list[str], parser: argparse.ArgumentParser) -> int:
     os.environ.pop("PYTEST_ADDOPTS", None)
     os.environ.pop("PYTEST_PLUGINS", None)
     os.environ["PYTEST_DISABLE_PLUGIN_AUTOLOAD"] = "1"
-    own = ["-c", os.devnull, f"--rootdir={PACKAGE}", f"--confcutdir={PACKAGE}", "-p", "no:cacheprovider"]
-    return pytest.main([str(PACKAGE), *own, "--no-header", "--quiet", *argv])
+    apart = ["-c", os.devnull, f"--rootdir={PACKAGE}", f"--confcutdir={PACKAGE}"]
+    plain = ["-p", "no:cacheprovider", "-p", "no:unraisableexception", "--no-header", "--quiet"]
+    return pytest.main([str(PACKAGE), *apart, *plain, *argv])

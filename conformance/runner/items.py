@@ -14,7 +14,7 @@ from conformance.runner.subject import Subject
 
 class CheckItem(pytest.Item):
     def __init__(self, *, check: Check, subject: Subject, **keywords: Any) -> None:
-        super().__init__(name=f"{check.id}@{subject.name}", **keywords)
+        super().__init__(name=f"{check.id}[{subject.name}]", **keywords)
         self.check = check
         self.subject = subject
         self.result: Result | None = None

@@ -30,17 +30,21 @@ class Process:
         if python is None:
             # Whatever the suite can import, so can the backend.
             environment["PYTHONPATH"] = os.pathsep.join(sys.path)
-        self._log = tempfile.TemporaryFile("a+b")  # noqa: SIM115
         self._log_read = 0
         self._timed_out = False
-        self._child = subprocess.Popen(
-            [python or sys.executable, "-c", _SERVE],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=self._log,
-            env=environment,
-            start_new_session=True,
-        )
+        with contextlib.ExitStack() as resources:
+            self._log = resources.enter_context(tempfile.TemporaryFile("a+b"))
+            self._child = resources.enter_context(
+                subprocess.Popen(
+                    [python or sys.executable, "-c", _SERVE],
+                    stdin=subprocess.PIPE,
+                    stdout=subprocess.PIPE,
+                    stderr=self._log,
+                    env=environment,
+                    start_new_session=True,
+                )
+            )
+            self._resources = resources.pop_all()
 
     def request(self, name: str, *args: Any, timeout: float) -> Any:
         """Call a method of `worker.Requests`. After `BackendLost`, this process is of no more use."""
@@ -96,5 +100,5 @@ class Process:
 
     def close(self) -> None:
         self._kill()
-        with contextlib.suppress(BrokenPipeError), self._log, self._child:
-            pass
+        with contextlib.suppress(BrokenPipeError):
+            self._resources.close()
