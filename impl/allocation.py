@@ -49,9 +49,9 @@ def _advise_huge_pages(address: int, size: int) -> None:
     """As NumPy does. Faulting in small pages takes longer than filling them."""
     if hasattr(mmap, "MADV_HUGEPAGE"):
         start = address + -address % mmap.PAGESIZE
-        _libc().madvise(ctypes.c_void_p(start), ctypes.c_size_t(address + size - start), mmap.MADV_HUGEPAGE)
+        libc().madvise(ctypes.c_void_p(start), ctypes.c_size_t(address + size - start), mmap.MADV_HUGEPAGE)
 
 
 @functools.cache
-def _libc() -> ctypes.CDLL:
+def libc() -> ctypes.CDLL:
     return ctypes.CDLL(None)

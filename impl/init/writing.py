@@ -7,6 +7,7 @@ import numpy as np
 
 from impl import dtypes, targets
 from impl.casting import cast
+from impl.init import paging
 from impl.interop import Array, is_dtensor, is_tensor
 from impl.layout import START, pieces
 from impl.targets import Target
@@ -16,7 +17,10 @@ _PIECE = 1 << 18
 
 
 def target_of(tensor: Any, allowed: Collection[str] = dtypes.FLOATS) -> Target:
-    return targets.existing(tensor, allowed, 0, "tensor", no_grad=True)
+    target = targets.existing(tensor, allowed, 0, "tensor", no_grad=True)
+    if target.view.size * target.view.itemsize >= paging.LARGE and target.backend == "cpu":
+        paging.map_pages(target.view)
+    return target
 
 
 def checked_shape(target: Target, ranks: Collection[int], wording: str) -> tuple[int, ...]:

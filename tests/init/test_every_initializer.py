@@ -1,6 +1,7 @@
 """What all the initializers have in common."""
 
 import inspect
+import mmap
 
 import numpy as np
 import pytest
@@ -54,6 +55,14 @@ def test_strides_change_nothing_and_neighbours_are_spared(name):
     wide = blank(*shape, 2)
     assert_same_bits(call(name, wide[..., 1], seed=3), expected)
     assert wide[..., 0].isnan().all()
+
+
+def test_a_large_target_in_fresh_pages():
+    memory = np.frombuffer(mmap.mmap(-1, 1 << 22), "bfloat16")
+    init.uniform_(memory[3:-5], seed=1)
+    assert_same_bits(memory[3:-5], impl.uniform(len(memory) - 8, seed=1))
+    assert not memory[:3].any()
+    assert not memory[-5:].any()
 
 
 @each

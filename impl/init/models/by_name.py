@@ -190,7 +190,7 @@ def _generator(root: Node, seed: int | None) -> Generator:
         tensors = [slot.tensor for slot in root.slots() if not slot.tensor.is_meta]
         first = next(filter(is_dtensor, tensors), tensors[0] if tensors else None)
         stream = take_stream(Operator.UNIFORM, None, None, first)
-        return Generator(stream.key).child(stream.number)
+        return Generator(stream[0]).child(stream[1])
     return Generator(seed)
 
 

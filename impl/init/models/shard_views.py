@@ -37,7 +37,7 @@ class ShardView(torch.Tensor):
 
     @classmethod
     @untraced
-    def __torch_dispatch__(cls, operator: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:  # type: ignore[override]
+    def __torch_dispatch__(cls, operator: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         call = Call(operator, args, kwargs or {})
         if call.traits.is_view:
             return view_through(call)
