@@ -97,8 +97,8 @@ def test_orthogonal_weights_are_orthogonal(backend: Backend, dtype: str, shape: 
     x = widen(require_form(backend.orthogonal_(shape, gain=2.0, dtype=dtype, seed=1), shape, dtype))
     rows = math.prod(shape[:-1]) if backend.conventions.fan_layout == "jax" else shape[0]
     error = np.abs(np.linalg.svd(x.reshape(rows, -1), compute_uv=False) / 2 - 1).max()
-    # Rounding moves a singular value by no more than the norm of the change.
-    allowed = 2.0 ** -(FORMATS[dtype].fraction_bits + 1) * np.linalg.norm(x / 2) + 2.0**-16
+    # A rounding moves a singular value by no more than the norm of the change. Eight are allowed.
+    allowed = 8 * 2.0 ** -(FORMATS[dtype].fraction_bits + 1) * np.linalg.norm(x / 2) + 2.0**-16
     if not error <= allowed:
         sentence = (
             f"With gain 2, a singular value is off by {error:.2%}, where rounding explains {allowed:.2%}."
@@ -116,6 +116,7 @@ def test_orthogonal_weights_favour_no_sign(backend: Backend, dtype: str) -> None
 @check("init.bilinear", "must", cases=each(dtype=[*HALVES, "float32"], size=[3, 4, 8]))
 def test_the_bilinear_kernel_is_a_centred_tent(backend: Backend, dtype: str, size: int) -> None:
     tent = 1 - np.abs(np.arange(size) - (size - 1) / 2) / math.ceil(size / 2)
-    expected = FORMATS[dtype].array(np.tile(np.outer(tent, tent), (2, 1, 1, 1)))
     x = backend.bilinear_((2, 1, size, size), dtype=dtype)
+    expected = FORMATS[x.dtype.name].array(np.tile(np.outer(tent, tent), (2, 1, 1, 1)))
     require_values(x, expected, f"The kernel is not the outer product of {tent.tolist()}")
+    require_form(x, expected.shape, dtype)

@@ -12,7 +12,7 @@ from conformance.stats.comparison import Comparison
 DTYPES = (*HALVES, "float32")
 TOLERANCE = 2.0**-20
 # Some frameworks hold a number for every sample and class.
-MOST_CELLS = 2**24
+MOST_CELLS = 2**23
 WEIGHTS = {
     "1000-equal": np.ones(1000),
     "rising": np.arange(32.0),

@@ -24,14 +24,14 @@ def _printed(backend: Backend, dtype: str) -> tuple[np.ndarray, list[str]]:
     return backend.cache[key]
 
 
-def _read(texts: list[str]) -> np.ndarray:
-    def number(text: str) -> float:
+def _read(x: np.ndarray, texts: list[str]) -> np.ndarray:
+    numbers = np.empty(len(texts))
+    for at, text in enumerate(texts):
         try:
-            return float(text)
+            numbers[at] = float(text)
         except ValueError:
-            raise Failure(f"A value prints as {text!r}, which is no number.", calls={}) from None
-
-    return np.array(list(map(number, texts)))
+            raise _failure(x, texts, np.array([at]), "which is no number", "a number") from None
+    return numbers
 
 
 def _failure(x: np.ndarray, texts: list[str], wrong: np.ndarray, why: str, right: str) -> Failure:
@@ -44,14 +44,16 @@ def _failure(x: np.ndarray, texts: list[str], wrong: np.ndarray, why: str, right
 def test_a_value_prints_as_a_number_near_it(backend: Backend, dtype: str) -> None:
     x = FORMATS[dtype].array(FAMILIAR)
     texts = list(backend.to_string(x))
-    if len(wrong := np.flatnonzero(~np.isclose(_read(texts), FAMILIAR, rtol=0.01, atol=0, equal_nan=True))):
+    if len(
+        wrong := np.flatnonzero(~np.isclose(_read(x, texts), FAMILIAR, rtol=0.01, atol=0, equal_nan=True))
+    ):
         raise _failure(x, texts, wrong, "which is another number", f"{FAMILIAR[wrong[0]]:g}")
 
 
 @check("round_trip.text", "quality", cases=TYPES)
 def test_every_pattern_reads_back_from_its_text(backend: Backend, dtype: str) -> str:
     x, texts = _printed(backend, dtype)
-    if len(wrong := np.flatnonzero(unlike(FORMATS[dtype].array(_read(texts)), x))):
+    if len(wrong := np.flatnonzero(unlike(FORMATS[dtype].array(_read(x, texts)), x))):
         raise _failure(x, texts, wrong, "which reads back as another value", "enough digits to read back")
     return f"All {len(x):,} values read back."
 
@@ -73,7 +75,7 @@ def _shortened(values: np.ndarray, digits: np.ndarray, dtype: str) -> np.ndarray
 @check("print.shortest", "quality", cases=TYPES)
 def test_no_shorter_decimal_would_do(backend: Backend, dtype: str) -> str:
     x, texts = _printed(backend, dtype)
-    finite = np.flatnonzero(np.isfinite(_read(texts)))
+    finite = np.flatnonzero(np.isfinite(_read(x, texts)))
     digits = np.array([len(Decimal(texts[at]).normalize().as_tuple().digits) for at in finite])
     long = finite[digits > 1]
     if len(wrong := long[np.isfinite(_shortened(widen(x[long]), digits[digits > 1] - 1, dtype))]):

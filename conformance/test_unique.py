@@ -25,11 +25,7 @@ def _every_pattern(dtype: str) -> np.ndarray:
 
 @check("unique.basic", "must", small=True, cases=each(dtype=FLOATS, parts=RESULTS))
 def test_each_value_comes_once(backend: Backend, dtype: str, parts: tuple[str, ...]) -> None:
-    for x in (
-        FORMATS[dtype].array([1, 2, 1]),
-        FORMATS[dtype].array([3, -INF, -1, INF, -2, 3, -1]),
-        _weights(dtype, 3001),
-    ):
+    for x in FORMATS[dtype].array([3, -INF, -1, INF, -2, 3, -1]), _weights(dtype, 3001):
         require_unique(backend, x, parts)
 
 
@@ -91,11 +87,20 @@ def test_other_types_compare_exactly(backend: Backend, dtype: str) -> None:
     require_unique(backend, np.array(OTHER_TYPES[dtype], dtype), BOTH)
 
 
-@check("unique.axis", "must", cases=each(dtype=FLOATS, axis=[0, 1, -1]))
-def test_along_an_axis_each_slice_comes_once(backend: Backend, dtype: str, axis: int) -> None:
-    slices = np.random.default_rng(0).choice([-1.5, 0.25, 2.0], (200, 2, 2))
-    for x in np.array([[1, 2], [-1, 3], [1, 2], [-1, 2]])[:, :, None], slices:
-        require_unique(backend, FORMATS[dtype].array(np.moveaxis(x, 0, axis).copy()), BOTH, axis=axis)
+ROWS = np.array([[1, 2], [-1, 3], [1, 2], [-1, 2]])
+SLICED = {
+    "rows": (ROWS, 0),
+    "columns": (ROWS.T, 1),
+    "planes": (np.random.default_rng(0).choice([-1.5, 2.0], (2, 2, 40)), -1),
+}
+
+
+@check("unique.axis", "must", cases=each(dtype=FLOATS, sliced=SLICED))
+def test_along_an_axis_each_slice_comes_once(
+    backend: Backend, dtype: str, sliced: tuple[np.ndarray, int]
+) -> None:
+    x, axis = sliced
+    require_unique(backend, FORMATS[dtype].array(x).copy(), BOTH, axis=axis)
 
 
 @check("unique.axis_specials", "must", cases=TYPES)

@@ -35,6 +35,8 @@ def require_unique(
         merges = [keywords.get("equal_nan", backend.conventions.merges_nan)]
         if axis is not None and "equal_nan" not in keywords and has_nan(x, axis).any():
             order, merges = "any", [*merges, not merges[0]]  # No framework says where such slices go.
+        if axis is not None and x.ndim > 2 and not backend.conventions.stream:
+            order = "any"  # Nor in which order the elements of a slice are compared.
     elif method == "unique_consecutive":
         order = "consecutive"
     answers = [unique(x, axis, equal_nan=merge, order=order.replace("any", "sorted")) for merge in merges]
@@ -55,35 +57,31 @@ def _wrong_part(
     x: np.ndarray, axis: int | None, seen: dict[str, np.ndarray], right: Unique, any_order: bool
 ) -> str | None:
     """NaNs that stay apart are interchangeable, as are the two zeros."""
-    values, count = seen["values"], len(right.index)
+    values = seen["values"]
     if values.dtype != x.dtype or values.shape != right.values.shape:
         return "values"
     keys, given = keys_of(values, axis), keys_of(x, axis)
-    walk = ascending(keys) if any_order else np.arange(count)
+    walk = ascending(keys) if any_order else np.arange(len(keys))
     if not np.array_equal(keys[walk], keys_of(right.values, axis)):
         return "values"
-    sizes = {"index": count, "inverse": len(given), "counts": count}
-    for part in PARTS:
-        if part not in seen:
-            continue
-        found = seen[part].reshape(-1)
-        if found.dtype.kind not in "iu" or len(found) != sizes[part] or (found < 0).any():
-            return part
+    plain = ~has_nan(right.values, axis)
+
+    def is_right(part: str, found: np.ndarray) -> bool:
+        if found.dtype.kind not in "iu" or found.size != getattr(right, part).size:
+            return False
         if part == "counts":
-            is_right = np.array_equal(found[walk], right.counts)
-        elif part == "index":
-            nan = has_nan(right.values, axis)
-            is_right = np.array_equal(found[walk][~nan], right.index[~nan])
-            is_right &= np.array_equal(np.sort(found), np.sort(right.index))
-        else:
-            is_right = (
-                np.array_equal(np.bincount(found, minlength=count)[walk], right.counts)
-                and not (found >= count).any()
+            return np.array_equal(found[walk], right.counts)
+        if part == "index":
+            return np.array_equal(found[walk][plain], right.index[plain]) and np.array_equal(
+                np.sort(found), np.sort(right.index)
             )
-            is_right = is_right and np.array_equal(keys[found], given)
-        if not is_right:
-            return part
-    return None
+        return (
+            bool(np.all((found >= 0) & (found < len(keys))))
+            and np.array_equal(keys[found], given)
+            and is_right("counts", np.bincount(found, minlength=len(keys)))
+        )
+
+    return next((part for part in PARTS if part in seen and not is_right(part, seen[part].reshape(-1))), None)
 
 
 def _failure(x: np.ndarray, seen: dict[str, np.ndarray], part: str, answer: Unique) -> Failure:

@@ -8,7 +8,7 @@ import numpy as np
 from conformance.check import Plot
 from conformance.stats.finding import Evidence, about, number
 
-PLOTTED = 32
+PLOTTED = 24
 
 
 @dataclass(frozen=True)

@@ -33,6 +33,8 @@ def runs(c: Comparison, alpha: float) -> Evidence | None:
 def ends(c: Comparison, alpha: float) -> Evidence | None:
     """The first and the last possible value."""
     cells = [c.support.start, c.support.stop - 1]
+    if len(c.values) == 2:  # One count decides the other, and the rarer is the more telling.
+        cells = [int(c.probabilities.argmin())]
     p = c.probabilities[cells]
     k = tails.outlier(c.counts[cells], c.n, p - 2 * c.tolerance, p + 2 * c.tolerance, alpha)
     return None if k is None else c.miscount(cells[k], cells[k] + 1)

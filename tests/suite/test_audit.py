@@ -4,7 +4,8 @@ import torch
 
 from conformance import audit
 from conformance.auditing import samples
-from tests.suite.backends.reference import Reference, to, wide
+from tests.suite.backends.arithmetic import to, wide
+from tests.suite.backends.reference import Reference
 
 N = 2**17
 

@@ -16,7 +16,8 @@ from conformance.oracle.formats import FORMATS, HALVES
 from conformance.oracle.grid import Bins, every_value
 from conformance.oracle.laws import exact_law, faulty_laws, legitimate_laws
 from conformance.oracle.unique import unique
-from tests.suite.backends.reference import GFLOAT, wide
+from tests.suite.backends.arithmetic import wide
+from tests.suite.backends.reference import GFLOAT
 
 
 def test_the_checks_and_the_audit_do_not_import_impl():

@@ -9,7 +9,7 @@ from conformance.check import family_of
 from conformance.oracle.formats import widen
 from tests.suite.backends.planting import PLANTED, verdicts
 
-for area in "laws", "discrete", "seeds", "values":
+for area in "laws", "initializers", "discrete", "seeds", "values":
     importlib.import_module(f"tests.suite.backends.faulty_{area}")
 
 

@@ -5,7 +5,9 @@ import math
 import numpy as np
 
 from conformance.adapter import Conventions
-from tests.suite.backends.reference import Distinct, Samplers, inner_bounds, step, to, wide
+from tests.suite.backends.arithmetic import inner_bounds, step, to, wide
+from tests.suite.backends.distinct import Distinct
+from tests.suite.backends.reference import Samplers
 
 
 class _Sequential(Samplers):

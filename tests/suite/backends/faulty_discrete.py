@@ -2,8 +2,9 @@
 
 import numpy as np
 
+from tests.suite.backends.arithmetic import to, wide
 from tests.suite.backends.planting import caught_by
-from tests.suite.backends.reference import Reference, to, wide
+from tests.suite.backends.reference import Reference
 
 
 @caught_by(

@@ -1,14 +1,13 @@
-"""Faults in the laws of the continuous samplers and the initializers."""
-
-import math
+"""Faults in the laws of the continuous samplers."""
 
 import numpy as np
 from scipy import special
 
 from conformance.adapter import Conventions
+from tests.suite.backends.arithmetic import step, to, wide
 from tests.suite.backends.correct import RoundingDown
 from tests.suite.backends.planting import caught_by
-from tests.suite.backends.reference import Reference, step, to, wide
+from tests.suite.backends.reference import Reference
 
 
 class Unpinned(Reference):
@@ -227,42 +226,3 @@ class GammaInSixteenBits(Unpinned):
     def gamma(self, shape, *, alpha, beta, dtype, seed):
         unit = wide(super().gamma(shape, alpha=alpha, beta=1, dtype=dtype, seed=seed))
         return to(np.where(unit == 0, np.nan, unit / beta), dtype)
-
-
-@caught_by(
-    {
-        "init.fans[matrix]": "are (128, 64), not (64, 128)",
-        "init.scale[kaiming,normal]": "grossly wrong",
-        "init.range[kaiming-fan_out]": "are outside",
-    }
-)
-class SwapsTheFans(Unpinned):
-    def fans(self, shape):
-        return super().fans(shape)[::-1]
-
-
-@caught_by({"init.orthogonal[bfloat16,2x2]": "raised NotImplementedError"})
-class HasNoSixteenBitQR(Unpinned):
-    def orthogonal_(self, shape, *, dtype, **keywords):
-        raise NotImplementedError(dtype)
-
-
-@caught_by({"init.orthogonal[bfloat16,tall]": "a singular value is off"})
-class OnlyNormalisesColumns(Unpinned):
-    def basis(self, matrix):
-        return matrix / np.linalg.norm(matrix, axis=0)
-
-
-@caught_by({"init.haar[bfloat16]": "np.diag(x) > 0"})
-class KeepsTheSignsOfQR(Unpinned):
-    def basis(self, matrix):
-        return np.linalg.qr(matrix)[0]
-
-
-@caught_by({"init.bilinear[bfloat16,4]": "not the outer product of [0.25, 0.75, 0.75, 0.25]"})
-class SkewsTheBilinearKernel(Unpinned):
-    def bilinear_(self, shape, *, dtype):
-        size = shape[-1]
-        at = np.arange(size**2)
-        rows, columns = (1 - np.abs(i / math.ceil(size / 2) - 0.75) for i in (at / size, at % size))
-        return to(np.broadcast_to((rows * columns).reshape(size, size), shape), dtype)

@@ -5,8 +5,9 @@ import itertools
 import numpy as np
 from scipy import special
 
+from tests.suite.backends.arithmetic import to
 from tests.suite.backends.planting import caught_by
-from tests.suite.backends.reference import Reference, to
+from tests.suite.backends.reference import Reference
 
 EVERY_SAMPLER = [
     "uniform.independence[bfloat16]",

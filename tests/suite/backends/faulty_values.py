@@ -2,8 +2,9 @@
 
 import numpy as np
 
+from tests.suite.backends.arithmetic import to, wide
 from tests.suite.backends.planting import caught_by
-from tests.suite.backends.reference import Reference, to, wide
+from tests.suite.backends.reference import Reference
 
 
 def _flushed(x):
@@ -156,7 +157,7 @@ class SortsPastNoNan(Reference):
         )
 
 
-@caught_by({"unique.axis[bfloat16,0]": "the values should be"})
+@caught_by({"unique.axis[bfloat16,rows]": "the values should be"})
 class ComparesOnlyTheFirstColumn(Reference):
     def key(self, row):
         return super().key(row[:1])
@@ -170,7 +171,7 @@ class ComparesIntegersAsFloats(Reference):
 
 @caught_by(
     {
-        "unique.basic[bfloat16,index]": "the index should be [0, 1], not [2, 1]",
+        "unique.basic[bfloat16,index]": "the index should be [1, 4, 2, 0, 3], not [1, 4, 6, 5, 3]",
         "unique.first_bits[bfloat16]": "first came as 0x8000",
     }
 )
