@@ -42,7 +42,8 @@ def number(name: str, value: Any) -> float:
 
 def real(name: str, value: Any) -> float:
     """A number that is not NaN. Both zeros give +0, so that equal arguments give equal bits."""
-    result = float(value) if type(value) is int and value.bit_length() < 64 else number(name, value)
+    plain = type(value) is float or (type(value) is int and value.bit_length() < 64)
+    result = value if plain else number(name, value)
     if result != result:
         raise ValueError(f"{name} must be a number; got {value!r}")
     return result + 0.0
@@ -62,13 +63,13 @@ def shape_of(shape: Any, name: str = "shape") -> tuple[int, ...]:
     """An int, or a sequence or array of integers or integer tensors."""
     if type(shape) is int and 0 <= shape < 2**63:
         return (shape,)
-    if isinstance(shape, tuple | list | range):
+    if isinstance(shape, (tuple, list, range)):
         sizes = shape
     else:
         sizes = shape.tolist() if hasattr(shape, "tolist") else shape
         sizes = sizes if isinstance(sizes, list) else [sizes]
     try:
-        result = tuple([integer(name, size) for size in sizes])
+        result = tuple([size if type(size) is int else integer(name, size) for size in sizes])
     except TypeError:
         raise TypeError(f"{name} must be an integer or a sequence of integers; got {shape!r}") from None
     if result and min(result) < 0:

@@ -38,24 +38,24 @@ def cast(
     if rounding != STOCHASTIC and (seed is not None or generator is not None):
         raise ValueError(f"seed and generator need rounding='stochastic'; got rounding={rounding!r}")
     x = as_array(x)
-    if dtypes.name_of(x.dtype) not in dtypes.NUMPY_DTYPES:
+    if (source_dtype := dtypes.name_of(x.dtype)) not in dtypes.NUMPY_DTYPES:
         x = _in_a_standard_dtype(x, getattr(out, "dtype", dtype), rounding)
-    if out is None and dtypes.is_torch_dtype(dtype) and not is_tensor(x):
-        x = to_torch(x)
-    if out is None:
+        source_dtype = dtypes.name_of(x.dtype)
+    if out is not None:
+        target = targets.resolve(None, dtype, None, out, offset)
+        _check_alike(x, out)
+    else:
         name = "bfloat16" if dtype is None else dtypes.checked(dtype, dtypes.FLOATS)
-        if rounding != STOCHASTIC and (order := _memory_order(x)):
+        if isinstance(x, np.ndarray) and dtypes.is_torch_dtype(dtype):
+            x = to_torch(x)
+        if x.ndim > 1 and rounding != STOCHASTIC and (order := _memory_order(x)):
             return _permuted(cast(_permuted(x, order), name, rounding), np.argsort(order).tolist())
         target = _new_target(x, name, offset)
-    else:
-        target = targets.resolve(x.shape, dtype, None, out, offset)
-    source = _source(x, target)
-    rounder = rounding_program(dtypes.name_of(x.dtype), target.dtype, rounding)
+    source, rounder = _source(x, target), rounding_program(source_dtype, target.dtype, rounding)
     if rounding != STOCHASTIC:
         return target.fill(rounder, source=source)
-    return target.fill(
-        rounder, take_stream(Operator.STOCHASTIC_ROUNDING, seed, generator, target.result), source
-    )
+    stream = take_stream(Operator.STOCHASTIC_ROUNDING, seed, generator, target.result)
+    return target.fill(rounder, stream, source)
 
 
 @functools.cache
@@ -95,7 +95,7 @@ def _rounded_to_odd(x: np.ndarray) -> np.ndarray:
 
 def _memory_order(x: Array) -> list[int] | None:
     """The axes from the widest stride down, if they are not in that order. Reading so is much faster."""
-    if x.ndim < 2 or is_dtensor(x):
+    if is_dtensor(x) or (x.flags.c_contiguous if isinstance(x, np.ndarray) else x.is_contiguous()):
         return None
     strides = x.strides if isinstance(x, np.ndarray) else x.stride()
     order = sorted(range(x.ndim), key=lambda axis: -abs(strides[axis]))
@@ -113,19 +113,24 @@ def _new_target(x: Array, dtype: str, offset: Any) -> Target:
     return Target(allocation.empty_like(x, x.shape, dtype), dtype, offset, is_new=True)
 
 
-def _source(x: Array, target: Target) -> View:
-    """Contiguous values on the target's device, which writing the target cannot disturb."""
-    out = target.result
+def _check_alike(x: Array, out: Array) -> None:
+    if x.shape != out.shape:
+        raise ValueError(f"out must have the shape of x, {tuple(x.shape)}; got {tuple(out.shape)}")
     if is_tensor(x) != is_tensor(out) or x.device != out.device:
         raise ValueError(f"out must be of x's library and device ({type(x).__name__} on {x.device})")
-    if is_dtensor(x) or is_dtensor(out):
-        if any(getattr(x, part, None) != getattr(out, part, None) for part in ("device_mesh", "placements")):
-            raise ValueError("x and out must be DTensors with the same mesh and placements")
-        x = x.to_local()
+    if is_dtensor(x) != is_dtensor(out) or (
+        is_dtensor(x) and (x.device_mesh, x.placements) != (out.device_mesh, out.placements)
+    ):
+        raise ValueError("x and out must be DTensors with the same mesh and placements")
+
+
+def _source(x: Array, target: Target) -> View:
+    """Contiguous values on the target's device, which writing the target cannot disturb."""
+    x = x.to_local() if is_dtensor(x) else x
     if target.backend not in ("cpu", "cuda"):
         return View(x, addressable=False)
     if backends.name_for(x) != target.backend:
-        raise TypeError(f"x must be a plain tensor, as out is; got {type(x).__name__}")
+        raise TypeError(f"x must be a plain tensor; got {type(x).__name__}")
     source = View(x)
     targets.check_storage(source, "x")
     if source.strides is None and (target.is_new or not source.meets(target.view)):

@@ -16,18 +16,26 @@ R = TypeVar("R")
 
 
 def is_tensor(x: Any) -> bool:
-    torch = sys.modules.get("torch")
-    return torch is not None and isinstance(x, torch.Tensor)
+    return _kind_of(type(x)) != "other"
 
 
 def is_dtensor(x: Any) -> bool:
-    distributed = sys.modules.get("torch.distributed.tensor")
-    return distributed is not None and isinstance(x, distributed.DTensor)
+    return _kind_of(type(x)) == "dtensor"
 
 
 def is_sharded(x: Any) -> bool:
     """A DTensor, or a view of one that `impl.init` follows."""
-    return is_dtensor(x) or hasattr(x, "local_part")
+    return _kind_of(type(x)) in ("dtensor", "sharded view")
+
+
+@functools.lru_cache(maxsize=256)
+def _kind_of(cls: type) -> str:
+    torch, distributed = sys.modules.get("torch"), sys.modules.get("torch.distributed.tensor")
+    if torch is None or not issubclass(cls, torch.Tensor):
+        return "other"
+    if distributed is not None and issubclass(cls, distributed.DTensor):
+        return "dtensor"
+    return "sharded view" if hasattr(cls, "local_part") else "tensor"
 
 
 @functools.cache

@@ -1,5 +1,6 @@
 """Where a target's elements lie, in memory and in the stream."""
 
+import ctypes
 import itertools
 import math
 import operator
@@ -9,6 +10,10 @@ from typing import NamedTuple
 import numpy as np
 
 from impl.interop import Array
+
+# What NumPy's inline `PyArray_DATA` reads, and so part of its ABI. `array.ctypes.data` takes a microsecond.
+_DATA_FIELD = object.__basicsize__
+_pointer_at = ctypes.c_void_p.from_address
 
 
 class View:
@@ -22,7 +27,7 @@ class View:
         self.shape: tuple[int, ...] = array.shape
         self.strides: tuple[int, ...] | None
         if isinstance(array, np.ndarray):
-            self.address: int = array.ctypes.data
+            self.address: int = _pointer_at(id(array) + _DATA_FIELD).value or 0
             self.size: int = array.size
             self.strides = None if array.flags.c_contiguous else array.strides
         else:

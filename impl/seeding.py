@@ -1,17 +1,21 @@
 """Which stream a call takes: from `seed=`, from `generator=`, or by default."""
 
 import enum
+import functools
 import importlib.util
 import itertools
 import os
 import secrets
 import sys
-from typing import Any, NamedTuple
+import threading
+from typing import Any, TypeAlias
 
 from impl import arguments, backends
 from impl.generator import CALL_BITS, LARGEST_SEED, Generator, derived_key
 from impl.interop import Array, import_torch, is_sharded, is_tensor, loader_worker
 from impl.scope import current
+
+_LEAST_INT64 = -(2**63)
 
 
 class Operator(enum.IntEnum):
@@ -31,9 +35,8 @@ class Operator(enum.IntEnum):
     SPARSE = 11
 
 
-class Stream(NamedTuple):
-    key: int
-    number: int
+Stream: TypeAlias = tuple[int, int]
+"""The key and the stream's number."""
 
 
 def take_stream(operator: Operator, seed: Any, generator: Any, target: Array) -> Stream:
@@ -50,13 +53,14 @@ def take_stream(operator: Operator, seed: Any, generator: Any, target: Array) ->
     elif generator is None and backends.name_for(target) is None:
         key = 0  # As with torch's own functions, a meta or fake tensor draws nothing.
     else:
-        _refuse_graph_capture(target)
-        key, call = (_default_torch_key(target.device), 0) if generator is None else _next_call(generator)
-        if not isinstance(generator, Generator) and is_sharded(target):
+        if target.is_cuda:
+            _refuse_graph_capture()
+        key, call = (_default_torch_key(target), 0) if generator is None else _next_call(generator)
+        if is_sharded(target) and not isinstance(generator, Generator):
             from impl.sharding import key_of_first_rank
 
             key = key_of_first_rank(key, target)
-    return Stream(key, operator << CALL_BITS | call)
+    return key, operator << CALL_BITS | call
 
 
 def manual_seed(seed: int) -> None:
@@ -73,36 +77,45 @@ def _next_call(generator: Any) -> tuple[int, int]:
     torch = sys.modules.get("torch")
     if torch is None or not isinstance(generator, torch.Generator):
         raise TypeError(f"generator must be an impl.Generator or a torch.Generator; got {generator!r}")
-    return _torch_key(generator, generator.initial_seed()), 0
-
-
-def _default_torch_key(device: Any) -> int:
-    torch = import_torch()
-    owner = torch.default_generator
-    if device.type not in ("cpu", "meta"):
-        per_device = getattr(getattr(torch, device.type, None), "default_generators", None)
-        owner = per_device[device.index] if per_device else owner
-    return _torch_key(torch.default_generator, owner.initial_seed())
-
-
-def _torch_key(generator: Any, initial_seed: int) -> int:
-    # The CPU generator ignores the high half of its seed, so the seed itself goes into the hash.
     if generator.device.type == "cuda":
         drawn = generator.get_offset()  # Reading a drawn number back would synchronise.
         generator.set_offset(drawn + 4)
     else:
-        torch = import_torch()
         cell = torch.empty((), dtype=torch.int64, device=generator.device)
-        drawn = cell.random_(-(2**63), None, generator=generator).item()
-    return derived_key(initial_seed, b"t", drawn.to_bytes(8, "little", signed=True))
+        drawn = cell.random_(_LEAST_INT64, None, generator=generator).item()
+    return _torch_key(generator, drawn), 0
 
 
-def _refuse_graph_capture(tensor: Any) -> None:
-    if tensor.is_cuda and import_torch().cuda.is_current_stream_capturing():
+def _default_torch_key(tensor: Any) -> int:
+    torch = import_torch()
+    owner = torch.default_generator
+    if not tensor.is_cpu:
+        device = tensor.device
+        if per_device := getattr(getattr(torch, device.type, None), "default_generators", None):
+            owner = per_device[device.index]
+    return _torch_key(owner, _scratch.cell.random_(_LEAST_INT64, None).item())
+
+
+def _torch_key(owner: Any, drawn: int) -> int:
+    # The CPU generator ignores the high half of its seed, so the seed itself goes into the hash.
+    return derived_key(owner.initial_seed(), b"t", drawn.to_bytes(8, "little", signed=True))
+
+
+def _refuse_graph_capture() -> None:
+    if import_torch().cuda.is_current_stream_capturing():
         raise RuntimeError(
             "a captured CUDA graph would replay the same random numbers every time: "
             "fill the tensor before each replay, or pass seed= if the same numbers are meant"
         )
+
+
+class _Scratch(threading.local):
+    @functools.cached_property
+    def cell(self) -> Any:
+        """A tensor to draw into. Making one each time would cost as much as a small fill."""
+        torch = import_torch()
+        with torch.inference_mode(False):
+            return torch.empty((), dtype=torch.int64, device="cpu")
 
 
 class _DefaultGenerator:
@@ -130,6 +143,7 @@ class _DefaultGenerator:
         self.reseed(derived_key(state["key"], b"f", b"%d,%d" % (state["calls"], self._fork)))
 
 
+_scratch = _Scratch()
 _default = _DefaultGenerator()
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(before=_default.count_fork, after_in_child=_default.rekey_forked_child)

@@ -96,7 +96,9 @@ def existing(
         _check_tensor(out, argument, no_grad)
     else:
         raise TypeError(f"{argument} must be a NumPy array or a torch tensor; got {type(out).__name__}")
-    target = Target(out, dtypes.checked(out.dtype, allowed, f"the dtype of {argument}"), offset)
+    if (name := dtypes.name_of(out.dtype)) not in allowed:
+        dtypes.checked(out.dtype, allowed, f"the dtype of {argument}")
+    target = Target(out, name, offset)
     view = target.view
     if view.strides is not None and overlaps_itself(view):
         raise InPlaceError(

@@ -14,7 +14,8 @@ def as_array(x: Any, argument: str = "x") -> Array:
     if is_tensor(x):
         if x.layout is not import_torch().strided or x.is_nested:
             raise TypeError(f"{argument} must be a dense tensor; got a sparse or nested one")
-        return (x.detach() if x.requires_grad else x).resolve_neg()
+        x = x.detach() if x.requires_grad else x
+        return x.resolve_neg() if x.is_neg() else x
     array = np.asarray(x)
     return array if array.dtype.isnative else array.astype(array.dtype.newbyteorder("="))
 

@@ -77,6 +77,8 @@ class ByName(Rerouting):
 
     def check_written(self, root: Node) -> None:
         slots = [slot for slot in root.slots() if not slot.tensor.is_meta and slot.name not in self._kept]
+        if lost := [slot.name for slot in slots if self._ledger.lost_an_assignment(slot.tensor)]:
+            raise InitializationError(f"assigning to .data does not reach the shards of {lost[0]}: use copy_")
         entries = [self._ledger.enter(slot, is_new=True) for slot in slots]
         names = [
             slot.name
@@ -124,6 +126,8 @@ class ByName(Rerouting):
         if dropped:
             call = call.mapped(lambda tensor: tensor.clone() if any(tensor is x for x in dropped) else tensor)
         result = super().run(call, types)
+        if types and is_dtensor(result) and not written:
+            self._ledger.note_dtensor(result)
         if traits.allocates:
             self._ledger.note_allocated(result)
         elif traits.is_view and id(call.args[0]) in self._under_later_names:
