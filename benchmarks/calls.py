@@ -1,0 +1,82 @@
+"""Turning a case into a call that takes no arguments."""
+
+import contextlib
+import functools
+import inspect
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from benchmarks.case import LIBRARIES, Case
+from benchmarks.inputs import Inputs
+from benchmarks.operators import OPERATORS
+
+Call = Callable[[], Any]
+
+
+def libraries(case: Case) -> list[str]:
+    """Ours, then the peers that have an equivalent. JAX's arrays have no strides."""
+    able = LIBRARIES if case.device == "cpu" else ("impl", "torch")
+    strided = case.layout != "contiguous"
+    operator = OPERATORS[case.operator]
+    return [name for name in able if getattr(operator, name) and not (strided and name == "jax")]
+
+
+def context(case: Case, library: str) -> contextlib.AbstractContextManager[Any]:
+    """What must be entered around the calls."""
+    return OPERATORS[case.operator].within() if library == "impl" else contextlib.nullcontext()
+
+
+def prepare(case: Case, library: str) -> Call:
+    operator, inputs = OPERATORS[case.operator], Inputs(case, library)
+    function = getattr(operator, library)
+    arguments = {name: getattr(inputs, name)() for name in inspect.signature(function).parameters}
+    # NumPy and JAX fill a target with a new array, where they have no in-place form.
+    fills_by_copy = "out" in operator.needs and "out" not in arguments
+    if library == "jax" and operator.jit:
+        return _jitted(inputs.jax(), function, arguments, inputs.out() if fills_by_copy else None)
+    call = functools.partial(function, *arguments.values())
+    if library == "jax":
+        return functools.partial(_awaited, inputs.jax().block_until_ready, call)
+    if library == "numpy" and fills_by_copy:
+        return functools.partial(_stored, inputs.out(), call)
+    if library == "numpy" and "dtype" in operator.needs:
+        return functools.partial(_cast, inputs.dtype(), call)
+    return call
+
+
+def result_bytes(result: Any) -> int:
+    return sum(getattr(part, "nbytes", 0) for part in (result if isinstance(result, tuple) else [result]))
+
+
+def _awaited(wait: Callable[[Any], Any], call: Call) -> Any:
+    return wait(call())
+
+
+def _stored(out: np.ndarray, call: Call) -> np.ndarray:
+    out[...] = call()
+    return out
+
+
+def _cast(dtype: np.dtype, call: Call) -> np.ndarray:
+    return call().astype(dtype, copy=False)
+
+
+def _jitted(jax: Any, function: Callable[..., Any], arguments: dict[str, Any], out: Any) -> Call:
+    """A donated buffer is JAX's `out=`."""
+    traced = {name: value for name, value in arguments.items() if isinstance(value, jax.Array)}
+    compiled = jax.jit(
+        lambda out, *values: function(**arguments | dict(zip(traced, values, strict=True))),
+        donate_argnums=0,
+        keep_unused=True,
+    )
+    values, donates = tuple(traced.values()), out is not None
+
+    def call() -> Any:
+        nonlocal out
+        result = compiled(out, *values).block_until_ready()
+        out = result if donates else None
+        return result
+
+    return call

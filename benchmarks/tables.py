@@ -1,0 +1,112 @@
+"""The rows of `make bench`: the headline ratios, the sweep over every factor, and the CUDA table."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from benchmarks.case import Case, Entry, Line
+from benchmarks.inputs import GPT2_SMALL
+from benchmarks.operators import CONVERSIONS, MODELS, OPERATORS
+
+LARGE, HUGE = 10**7, 10**8
+SIZES = (10, 10**3, 10**5, LARGE, HUGE)
+CUDA_SIZES = (2**28, 2**20, 2**12)
+_TORCH = ("torch",)
+
+HEADLINES = {
+    Case("uniform out=", 2**24): Line(6, 9, ("torch", "numpy")),
+    Case("normal out=", 2**24): Line(4, 7, _TORCH),
+    Case("truncated_normal out=", 2**24): Line(25, 50, _TORCH),
+    Case("bernoulli out=", 2**24): Line(2, 8, _TORCH),
+    Case("unique", 2**24): Line(150, 300, _TORCH),
+    Case("unique with inverse and counts", 2**24): Line(60, 120, _TORCH),
+    Case("unique of short rows", 10**6): Line(10, 30, _TORCH),
+    Case("cast", 2**24): Line(0.8, 1, _TORCH),
+    Case("cast stochastic", 2**24): Line(5, 10, _TORCH),
+    **{Case(name, GPT2_SMALL): Line(4, 7, _TORCH) for name in MODELS},
+}
+
+_FILLS = ["uniform", "normal", "truncated_normal"]
+_TARGETS = [*[f"{name} out=" for name in [*_FILLS, "bernoulli", "cast"]], "init.kaiming_uniform_"]
+_UNIQUES = ["unique", "unique with inverse and counts"]
+_SAMPLERS = ["bernoulli", "randint", "permutation", "shuffle", "random_crop", "multinomial", "gamma"]
+_DATA = ["constant", "few-valued", "all-pattern"]
+_STRIDED = ["transposed", "sliced"]
+
+# One factor at a time: its other values, the operators that it matters to, and the sizes.
+_FACTORS = [
+    (
+        "container",
+        ["array"],
+        [*_FILLS, *_TARGETS, *_UNIQUES, *_SAMPLERS, "cast", "cast stochastic"],
+        (10**3, LARGE),
+    ),
+    ("dtype", ["float16", "float32"], [*_FILLS, *_UNIQUES, "init.kaiming_uniform_", "gamma"], (10**3, LARGE)),
+    ("dtype", ["float16"], ["cast", "cast to float32"], (10**3, LARGE)),
+    (
+        "layout",
+        _STRIDED,
+        [*_TARGETS, *_UNIQUES, "cast stochastic out=", "uniform in override"],
+        (10**5, LARGE),
+    ),
+    ("layout", _STRIDED, ["uniform out="], (10**3, HUGE)),
+    ("data", _DATA, _UNIQUES, (10**3, 10**5, LARGE)),
+    ("data", ["sorted"], [*_UNIQUES, "unique_consecutive"], (LARGE,)),
+]
+
+_CUDA_LINES = {
+    Case("uniform out=", 0): Line(1.5, 2),
+    Case("normal out=", 0): Line(1, 2),
+    Case("truncated_normal out=", 0): Line(5, 10),
+    **{
+        Case(name, 0, data=data): Line(3, 10)
+        for name in ("unique", "unique with inverse")
+        for data in ("weight-like", "constant")
+    },
+}
+_CUDA_OTHERS = [
+    *[Case(name, 0) for name in ("bernoulli out=", "cast", "cast stochastic", "init.kaiming_uniform_")],
+    Case("unique with counts", 0),
+    *[Case("unique", 0, data=data) for data in ("sorted", "all-pattern")],
+    *[Case("uniform out=", 0, layout=layout) for layout in _STRIDED],
+]
+
+
+def entries(device: str) -> list[Entry]:
+    return list(_cuda_entries() if device == "cuda" else _cpu_entries())
+
+
+def sweep_line(case: Case) -> Line | None:
+    if case.elements < 10**3 or (case.operator in CONVERSIONS and not case.operator.startswith("cast")):
+        return None
+    if case.elements < 10**5:
+        return Line(0.4, 1)
+    if case.operator.startswith("cast stochastic"):
+        return Line(5, 10)
+    if case.operator in CONVERSIONS:
+        return Line(0.8, 1) if case.operator in ("cast", "cast out=") else None
+    if case.layout == "transposed" and case.elements >= LARGE and "out" in OPERATORS[case.operator].needs:
+        return Line(2, 2)
+    return Line(1, 2)
+
+
+def _cpu_entries() -> Iterator[Entry]:
+    yield from (Entry(case, line, headline=True) for case, line in HEADLINES.items())
+    # By size, so that inputs are reused and a slow peer is known before the larger sizes.
+    for case in sorted(_sweep(), key=lambda case: case.elements):
+        if case.elements <= OPERATORS[case.operator].largest:
+            yield Entry(case, sweep_line(case))
+
+
+def _sweep() -> Iterator[Case]:
+    yield from (Case(name, size) for name in OPERATORS if name not in MODELS for size in SIZES)
+    for factor, values, names, sizes in _FACTORS:
+        yield from (
+            Case(name, size, **{factor: value}) for value in values for name in names for size in sizes
+        )
+
+
+def _cuda_entries() -> Iterator[Entry]:
+    for size in CUDA_SIZES:
+        for case in [*_CUDA_LINES, *_CUDA_OTHERS]:
+            line = _CUDA_LINES.get(case) if size == CUDA_SIZES[0] else None
+            yield Entry(replace(case, elements=size, device="cuda"), line, headline=line is not None)
