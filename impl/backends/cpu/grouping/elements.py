@@ -50,7 +50,7 @@ def pattern_of(key: Any, order: int) -> int:
 @register_jitable
 def restore_shared_keys(kind: Any, address: int, count: int, order: int, values: np.ndarray) -> bool:
     """Give the zero and the NaN in sorted `values` the bits that occur first. Was there a NaN?"""
-    if order <= 0:
+    if order <= 0 or not len(values):
         return False
     low, high = 0, len(values) - 1
     while low < high:

@@ -35,32 +35,26 @@ def find(address: int, count: int, request: Request) -> Found:
     """Sorted values, and int64 counts."""
     dtype, order = dtypes.NUMPY_DTYPES[request.dtype], ORDERS[request.dtype]
     parts = 1 if count < 2 * SORT_GRAIN else min(thread_count(), count // SORT_GRAIN, _MOST_PARTS)
+    values = np.empty(count, KINDS[dtype.itemsize])
+    counts = np.empty(count, np.int64) if request.counts else UNWANTED
     if parts == 1:
-        values = np.empty(count, KINDS[dtype.itemsize])
         _encoding_kernel(dtype.itemsize)(address, 1, order, values)
-        length, counts, has_nan = _collapse(address, count, values, request)
-        values.resize(length, refcheck=False)
-        if request.counts:
-            counts.resize(length, refcheck=False)
+        values.sort()
+        length, has_nan = _collapsing_kernel(dtype.itemsize)(address, count, order, values, counts)
     else:
-        values, counts, has_nan = _find_in_parts(address, count, parts, request)
+        length, has_nan = _find_in_parts(address, order, parts, values, counts)
+    values.resize(length, refcheck=False)
+    if request.counts:
+        counts.resize(length, refcheck=False)
     return Found(values.view(dtype), None, None, counts, has_nan)
 
 
-def _collapse(address: int, count: int, keys: np.ndarray, request: Request) -> tuple[int, np.ndarray, bool]:
-    """Leave sorted, distinct patterns at the front of `keys`: how many, their counts, and if one is a NaN."""
-    keys.sort()
-    counts = np.empty(len(keys), np.int64) if request.counts else UNWANTED
-    length, has_nan = _collapsing_kernel(keys.itemsize)(address, count, ORDERS[request.dtype], keys, counts)
-    return length, counts, has_nan
-
-
 def _find_in_parts(
-    address: int, count: int, parts: int, request: Request
-) -> tuple[np.ndarray, np.ndarray, bool]:
-    """Each thread reads everything and keeps one range of keys, so their results need only be joined."""
-    itemsize, order = dtypes.NUMPY_DTYPES[request.dtype].itemsize, ORDERS[request.dtype]
-    select, sample = _selecting_kernel(itemsize), np.empty(parts * _SAMPLES_A_PART, KINDS[itemsize])
+    address: int, order: int, parts: int, values: np.ndarray, counts: np.ndarray
+) -> tuple[int, bool]:
+    """Each thread reads everything, and sorts one range of keys where it will lie among all of them."""
+    count, itemsize = len(values), values.itemsize
+    select, sample = _selecting_kernel(itemsize), np.empty(parts * _SAMPLES_A_PART, values.dtype)
     _encoding_kernel(itemsize)(address, (count // len(sample) - 1) | 1, order, sample)
     # Repeats cost a sort little, so the ranges hold equal numbers of distinct keys.
     pivots = sorted(set(sample.tolist()))
@@ -68,25 +62,31 @@ def _find_in_parts(
     half = 1 << 8 * itemsize - 1
     lows = [-half, *(pivots[len(pivots) * part // parts] for part in range(1, parts)), half]
 
-    def find_range(part: int) -> tuple[np.ndarray, np.ndarray, bool]:
-        room = np.empty(count, sample.dtype)  # Only the pages that are written take memory.
-        keys = room[: select(address, order, lows[part], lows[part + 1] - 1, room)]
-        length, counts, has_nan = _collapse(address, count, keys, request)
-        return keys[:length], counts[:length], has_nan
+    def find_range(part: int) -> tuple[int, int, bool]:
+        start = select(address, count, order, -half, lows[part] - 1, values[:0]) if part else 0
+        size = select(address, count, order, lows[part], lows[part + 1] - 1, values[start:])
+        keys = values[start : start + size]
+        keys.sort()
+        return start, *_collapsing_kernel(itemsize)(address, count, order, keys, counts[start:])
 
-    values, counts, has_nan = zip(*on_each(find_range, range(parts)), strict=True)
-    return np.concatenate(values), np.concatenate(counts), has_nan[-1]
+    found, length = on_each(find_range, range(parts)), 0
+    for start, size, _ in found:
+        if start > length:
+            values[length : length + size] = values[start : start + size]
+            counts[length : length + size] = counts[start : start + size]
+        length += size
+    return length, found[-1][2]
 
 
 @functools.cache
 def _selecting_kernel(itemsize: int) -> Callable[..., int]:
     kind = KINDS[itemsize]
 
-    def select(address: int, order: Any, low: int, high: int, keys: np.ndarray) -> int:
-        """List the keys from `low` to `high` of as many elements as `keys` has room for."""
+    def select(address: int, count: int, order: Any, low: int, high: int, keys: np.ndarray) -> int:
+        """Count the keys from `low` to `high`, and list them while `keys` has room."""
         block, length, order = np.empty(BLOCK, kind), 0, kind(order)
-        for start in range(0, len(keys), BLOCK):
-            size = min(BLOCK, len(keys) - start)
+        for start in range(0, count, BLOCK):
+            size = min(BLOCK, count - start)
             if size == BLOCK:  # A constant length unrolls.
                 for lane in range(BLOCK):
                     block[lane] = key_of(load(kind, address, start + lane), order)
@@ -94,11 +94,12 @@ def _selecting_kernel(itemsize: int) -> Callable[..., int]:
                 for lane in range(size):
                     block[lane] = key_of(load(kind, address, start + lane), order)
             kept = within(kind, block.ctypes.data, 0, low, high - low) & ~(-2 << size - 1)
-            compress(block.ctypes.data, kept, keys, length)
+            if length + popcount(kept) <= len(keys):
+                compress(block.ctypes.data, kept, keys, length)
             length += popcount(kept)
         return length
 
-    return jit.kernel(select, INT(INT, INT, INT, INT, array_of(itemsize)), itemsize)
+    return jit.kernel(select, INT(INT, INT, INT, INT, INT, array_of(itemsize)), itemsize)
 
 
 @functools.cache
