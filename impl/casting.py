@@ -7,7 +7,7 @@ import numpy as np
 
 from impl import allocation, backends, dtypes, targets
 from impl.formats import FORMATS
-from impl.interop import Array, eager, import_torch, is_dtensor, is_tensor
+from impl.interop import Array, eager, import_torch, is_dtensor, is_sharded, is_tensor
 from impl.layout import View
 from impl.maps import Map, Program, casts, program
 from impl.maps.rounding import MODES, NEAREST, STOCHASTIC
@@ -67,7 +67,7 @@ def rounding_program(source: str, dtype: str, rounding: str) -> Program:
         if source in FORMATS
         else (casts.from_integer, (fmt, rounding))
     )
-    return program(Map(function, options, fmt.width // 8, rounding == STOCHASTIC, kind))  # type: ignore[arg-type]
+    return program(Map(function, options, fmt.width // 8, rounding == STOCHASTIC, kind))
 
 
 def _in_a_standard_dtype(x: Array, wanted: Any, rounding: str) -> Array:
@@ -118,7 +118,7 @@ def _check_alike(x: Array, out: Array) -> None:
         raise ValueError(f"out must have the shape of x, {tuple(x.shape)}; got {tuple(out.shape)}")
     if is_tensor(x) != is_tensor(out) or x.device != out.device:
         raise ValueError(f"out must be of x's library and device ({type(x).__name__} on {x.device})")
-    if is_dtensor(x) != is_dtensor(out) or (
+    if is_dtensor(x) != is_sharded(out) or (
         is_dtensor(x) and (x.device_mesh, x.placements) != (out.device_mesh, out.placements)
     ):
         raise ValueError("x and out must be DTensors with the same mesh and placements")

@@ -156,6 +156,7 @@ LOCAL_WRITES = [
     lambda w: w.view(-1).normal_(),
     lambda w: w.copy_(torch.randn(7, 6)).add_(torch.arange(6)),
     lambda w: w.copy_(torch.rand_like(w)),
+    lambda w: setattr(w, "data", w.data.normal_()),
     lambda w: nn.init.eye_(w),
     lambda w: nn.init.dirac_(w.unsqueeze(2)),
     lambda w: (w.zero_(), w.__setitem__(3, torch.arange(6.0)), w.__setitem__((2, 2), 5)),
@@ -203,6 +204,8 @@ def writes_that_cannot_be_placed_raise():
     for write, message in [
         (lambda w: w.view(-1)[3:20].normal_(), "cuts across"),
         (lambda w: w.to_local().normal_(), "local shard of weight"),
+        (lambda w: setattr(w, "data", w.normal_().float().uniform_().bfloat16()), "shards of weight"),
+        (lambda w: impl.cast(torch.ones(2, 6), out=w[:2]), "same mesh and placements"),
         (lambda w: w[:6].zero_(), "all the elements of weight"),
     ]:
         with pytest.raises(ValueError, match=message):

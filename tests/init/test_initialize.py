@@ -220,6 +220,12 @@ def test_models_without_memory_are_refused(model, message):
         init.initialize(model, seed=1)
 
 
+def test_channels_last_changes_nothing():
+    model = init.initialize(within(nn.Conv2d(3, 4, 3)).to(memory_format=torch.channels_last), seed=1)
+    assert model.part.weight.is_contiguous(memory_format=torch.channels_last)
+    assert_same_model(model, init.initialize(within(nn.Conv2d(3, 4, 3)), seed=1))
+
+
 def test_without_a_seed_it_follows_torchs():
     def weight(seed):
         model = nn.Linear(9, 9)

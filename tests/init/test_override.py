@@ -1,6 +1,7 @@
 import inspect
 import math
 import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 import torch
@@ -120,6 +121,32 @@ def test_other_threads_are_untouched():
         thread.start()
         thread.join()
     assert [torch.equal(*pair) for pair in zip(got, some_fills(), strict=True)] == [True] * 3
+
+
+def test_blocks_on_several_threads_keep_their_own_streams():
+    inside = threading.Barrier(4)
+
+    def fill(seed):
+        with init.override(seed=seed):
+            inside.wait(60)
+            return trunc_normal_(blank(4, 6))
+
+    with ThreadPoolExecutor(4) as pool:
+        for seed, got in enumerate(pool.map(fill, range(4))):
+            assert_same_bits(got, init.trunc_normal_(blank(4, 6), seed=seed))
+
+
+def test_loader_workers_forked_inside_do_not_repeat_each_other():
+    code = """
+        import impl, torch
+        draw = lambda _: torch.rand(9).tolist()
+        workers = {"num_workers": 2, "multiprocessing_context": "fork"}
+        loader = torch.utils.data.DataLoader(range(2), collate_fn=draw, **workers)
+        with impl.init.override(seed=1):
+            first, second = loader
+        print(first != second)
+    """
+    assert run_code(code).strip() == "True"
 
 
 def test_an_exception_leaves_torch_as_it_was():

@@ -10,6 +10,7 @@ import torch
 from impl import sharding
 from impl.generator import Generator
 from impl.init.models import ties, torch_private
+from impl.init.models.defaults import own_initializer
 from impl.init.models.ledger import Ledger
 from impl.init.models.operators import Call
 from impl.init.models.rerouting import Rerouting
@@ -66,7 +67,7 @@ class ByName(Rerouting):
         try:
             with self.active():
                 if fn is None:
-                    torch_private.own_initializer(node.module, node.transformers_model)
+                    own_initializer(node)
                 else:
                     fn(node.module)
         except Exception as error:

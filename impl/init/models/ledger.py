@@ -3,6 +3,7 @@
 Tensors are found by storage and byte range: `.data` has no base, and flat buffers share one storage.
 """
 
+import weakref
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -35,6 +36,7 @@ class Ledger:
         # Weak, so that a tensor that is replaced, or a temporary, is freed as usual.
         self._entries = WeakIdKeyDictionary()
         self._blank = WeakIdKeyDictionary()
+        self._shards = WeakIdKeyDictionary()
 
     def enter(self, slot: Slot, is_new: bool = False) -> Entry:
         """The slot's entry, which it shares with any slot that holds the same elements."""
@@ -58,6 +60,14 @@ class Ledger:
         storage, extent = _locate(tensor)
         entries = [entry for entry in self._entries.get(storage, ()) if entry.extent.meets(extent)]
         return sorted(entries, key=lambda entry: (not entry.extent.spans(extent), entry.extent.nbytes))
+
+    def note_dtensor(self, dtensor: Any) -> None:
+        self._shards[dtensor.untyped_storage()] = weakref.ref(_locate(dtensor)[0])
+
+    def lost_an_assignment(self, tensor: Any) -> bool:
+        """`dtensor.data = other` takes over the other's empty wrapper, and not its shard."""
+        shard = self._shards.get(tensor.untyped_storage()) if is_dtensor(tensor) else None
+        return shard is not None and shard() is not _locate(tensor)[0]
 
     def note_allocated(self, tensor: Any) -> None:
         self._blank[_locate(tensor)[0]] = []

@@ -78,11 +78,10 @@ def is_transformers_model(module: torch.nn.Module) -> bool:
     return modeling is not None and isinstance(module, modeling.PreTrainedModel)
 
 
-def own_initializer(module: Any, transformers_model: Any) -> None:
+def initializer_of(module: Any, transformers_model: Any) -> Callable[[], object] | None:
     if transformers_model is not None:
-        transformers_model._init_weights(module)
-    elif reset := getattr(module, "reset_parameters", None) or getattr(module, "_reset_parameters", None):
-        reset()
+        return functools.partial(transformers_model._init_weights, module)
+    return getattr(module, "reset_parameters", None) or getattr(module, "_reset_parameters", None)
 
 
 # No mode sees these two functions whole, and callers hold their own references, so their code is swapped.

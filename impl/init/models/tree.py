@@ -41,7 +41,9 @@ class Node(NamedTuple):
 
     def own_slots(self) -> Iterator[Slot]:
         for table in torch_private.tensor_tables(self.module):
-            yield from (Slot(joined(self.name, key), table, key) for key in table if table[key] is not None)
+            yield from (
+                Slot(joined(self.name, key), table, key) for key, held in table.items() if held is not None
+            )
 
     def slots(self) -> Iterator[Slot]:
         return (slot for node in self.parents_first() for slot in node.own_slots())
