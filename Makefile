@@ -1,7 +1,7 @@
 VENV ?= .venv
 PYTHON := $(VENV)/bin/python
 
-.PHONY: setup test lint exhaustive
+.PHONY: setup test lint exhaustive gpu
 
 setup: $(VENV)/installed
 
@@ -21,6 +21,9 @@ test: lint
 
 exhaustive: setup
 	$(PYTHON) -m pytest tests/exhaustive --verbose --capture no
+
+gpu: setup
+	$(PYTHON) -m tools.gpu
 
 .PHONY: report scoreboard
 
@@ -56,3 +59,11 @@ $(SCOREBOARD): scoreboard-%: setup
 scoreboard-page: setup
 	$(PYTHON) -m conformance report reports --html reports/scoreboard.html --markdown reports/summary.md \
 		--plot 'normal.tails[bfloat16,0,1]@jax' reports/plot.svg
+
+.PHONY: bench dashboard
+
+bench: setup
+	$(PYTHON) -m benchmarks $(ARGS)
+
+dashboard: setup
+	$(PYTHON) -m benchmarks.dashboard $(ARGS)

@@ -16,16 +16,16 @@ R = TypeVar("R")
 
 
 def is_tensor(x: Any) -> bool:
-    return _kind_of(type(x)) != "other"
+    return _kind_of(x.__class__) != "other"
 
 
 def is_dtensor(x: Any) -> bool:
-    return _kind_of(type(x)) == "dtensor"
+    return _kind_of(x.__class__) == "dtensor"
 
 
 def is_sharded(x: Any) -> bool:
     """A DTensor, or a view of one that `impl.init` follows."""
-    return _kind_of(type(x)) in ("dtensor", "sharded view")
+    return _kind_of(x.__class__) in ("dtensor", "sharded view")
 
 
 @functools.lru_cache(maxsize=256)

@@ -26,7 +26,7 @@ def name_for(array: Array) -> str | None:
         return "cpu"
     if array.is_meta:
         return None
-    if _intercepts_operators(type(array)):
+    if _intercepts_operators(array.__class__):
         return None if array.untyped_storage().device.type == "meta" else "host_copy"
     if forced := _forced.get():
         return forced

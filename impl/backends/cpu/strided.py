@@ -30,7 +30,7 @@ def _locate(axes: np.ndarray, position: int, rows: np.ndarray) -> tuple[int, int
     """
     offset, room = 0, axes[-1, 0] - position
     for axis in range(len(axes) - 1, 0, -1):
-        outer = np.int64(np.uint64(position) // np.uint64(axes[axis, 0]))
+        outer = types.int64(np.uint64(position) // np.uint64(axes[axis, 0]))
         inner = position - outer * axes[axis, 0]
         if axis == len(axes) - 1:
             room = axes[axis, 0] - inner

@@ -10,7 +10,7 @@ from impl.backends.cuda import gathers
 
 
 @triton.jit
-def mark(x: tl.tensor, count: tl.tensor, seen: tl.tensor, copies: tl.tensor, TILE: tl.constexpr):
+def mark(x: tl.tensor, count: tl.tensor, seen: tl.tensor, copies: tl.tensor, TILE: tl.constexpr) -> None:
     """Flag each pattern in one of several tables: stores to one cache line would queue up."""
     start = tl.program_id(0).to(tl.int64) * TILE
     patterns, _ = _tile(x, start, count, TILE)
@@ -27,7 +27,7 @@ def merge(
     totals: tl.tensor,
     INFINITY: tl.constexpr,
     KEY_TILE: tl.constexpr,
-):
+) -> None:
     """Give each key its flags: bit 0 if it occurs, bit 1 if only the input can tell its first pattern.
 
     Bit 2 says that it is negative. `totals` receives each tile's number of keys that occur.
@@ -57,7 +57,7 @@ def rank(
     summary: tl.tensor,
     INFINITY: tl.constexpr,
     KEY_TILE: tl.constexpr,
-):
+) -> None:
     """List the keys that occur, with a pattern each, and give each key its slot in the list.
 
     `summary` receives their number, whether there is a NaN, and whether both zeros occur.
@@ -87,7 +87,7 @@ def find_firsts(
     INFINITY: tl.constexpr,
     EVERY_KEY: tl.constexpr,
     TILE: tl.constexpr,
-):
+) -> None:
     """Lower each key's entry to its first position; or only the two `watched`, and stop once they are past."""
     start = (first_tile + tl.program_id(0)).to(tl.int64) * TILE
     pending = tl.maximum(
@@ -115,7 +115,7 @@ def tally(
     COPIES: tl.constexpr,
     SPREAD: tl.constexpr,
     TILE: tl.constexpr,
-):
+) -> None:
     """Count each key in one of several tables, at `key * SPREAD`, so that neighbours share no cache line.
 
     Atomics on one address queue up, so zero and then any frequent key are counted within the tile.
@@ -147,7 +147,7 @@ def look_up(
     inverse: tl.tensor,
     INFINITY: tl.constexpr,
     TILE: tl.constexpr,
-):
+) -> None:
     start = tl.program_id(0).to(tl.int64) * TILE
     patterns, inside = _tile(x, start, count, TILE)
     found = gathers.entry(slots + _key(patterns, INFINITY)).to(inverse.dtype.element_ty)
@@ -158,7 +158,7 @@ def look_up(
 
 
 @triton.jit
-def _tile(x: tl.tensor, start: tl.tensor, count: tl.tensor, TILE: tl.constexpr):
+def _tile(x: tl.tensor, start: tl.tensor, count: tl.tensor, TILE: tl.constexpr) -> tl.tuple:
     """The patterns, padded with the input's first, and which are inside. A mask would split every load."""
     inside = tl.arange(0, TILE) < tl.minimum(count - start, TILE).to(tl.int32)
     if start + TILE <= count:
@@ -169,7 +169,7 @@ def _tile(x: tl.tensor, start: tl.tensor, count: tl.tensor, TILE: tl.constexpr):
 
 
 @triton.jit
-def _key(patterns: tl.tensor, INFINITY: tl.constexpr):
+def _key(patterns: tl.tensor, INFINITY: tl.constexpr) -> tl.tensor:
     magnitude = patterns & 0x7FFF
     key = tl.where(patterns > 0x7FFF, INFINITY - magnitude, INFINITY + magnitude)
     return tl.where(magnitude > INFINITY, 2 * INFINITY + 1, key)

@@ -19,7 +19,7 @@ def fill_contiguous(
     READS_SOURCE: tl.constexpr,
     BLOCKS: tl.constexpr,
     ROUNDS: tl.constexpr,
-):
+) -> None:
     """Aligned memory that begins with a block. A thread stores each of its blocks in one instruction.
 
     All blocks have the same high word, which spares two of Philox's multiplies.
@@ -69,7 +69,7 @@ def fill_tiles(
     ROWS_ADJOIN: tl.constexpr,
     RENUMBERED: tl.constexpr,
     PACK: tl.constexpr,
-):
+) -> None:
     """Any layout. Columns are consecutive in the stream, and a row may begin anywhere in a block.
 
     Each of `axes` is (size, stride in memory, in the stream, in the source); the first is the rows'.
@@ -119,12 +119,16 @@ def fill_tiles(
 
 
 @triton.jit
-def _row_numbers(row: tl.tensor, height: tl.tensor, row_numbers: tl.tensor, RENUMBERED: tl.constexpr):
+def _row_numbers(
+    row: tl.tensor, height: tl.tensor, row_numbers: tl.tensor, RENUMBERED: tl.constexpr
+) -> tl.tensor:
     return tl.load(row_numbers + row, row < height, 0) if RENUMBERED else row
 
 
 @triton.jit
-def _words(low: tl.tensor, high: tl.tensor, key: tl.tensor, number: tl.tensor, PHILOX: tl.constexpr):
+def _words(
+    low: tl.tensor, high: tl.tensor, key: tl.tensor, number: tl.tensor, PHILOX: tl.constexpr
+) -> tl.tensor:
     a, b, c, d = PHILOX(low, high, key, number)
     return tl.reshape(tl.join(tl.join(a, c), tl.join(b, d)), (low.shape[0], 4))
 
@@ -138,5 +142,5 @@ def _patterns(
     table: tl.tensor,
     MAP: tl.constexpr,
     READS_SOURCE: tl.constexpr,
-):
+) -> tl.tensor:
     return MAP(words, tl.load(source, mask) if READS_SOURCE else words, parameters, table)

@@ -13,7 +13,7 @@ _PLAIN = tl.constexpr(INTERPRETED)
 
 
 @triton.jit
-def entry(pointers: tl.tensor):
+def entry(pointers: tl.tensor) -> tl.tensor:
     """Unsigned entries of 8, 16 or 32 bits, as uint32."""
     if _PLAIN:
         value = tl.load(pointers).to(tl.uint32)
@@ -25,7 +25,7 @@ def entry(pointers: tl.tensor):
 
 
 @triton.jit
-def row(table: tl.tensor, key: tl.tensor, SHIFT: tl.constexpr):
+def row(table: tl.tensor, key: tl.tensor, SHIFT: tl.constexpr) -> tl.tuple:
     """Four uint32 entries at `key >> SHIFT` bytes, a multiple of 16."""
     if _PLAIN:
         pointers = table + (key >> SHIFT >> 2)
@@ -44,7 +44,7 @@ def row(table: tl.tensor, key: tl.tensor, SHIFT: tl.constexpr):
 
 
 @triton.jit
-def set_flags(pointers: tl.tensor, wanted: tl.tensor):
+def set_flags(pointers: tl.tensor, wanted: tl.tensor) -> None:
     """Set bytes to 1. Reading first spares the store, which goes past the cache, for all but a few."""
     if _PLAIN:
         tl.store(pointers, 1, wanted)
@@ -63,6 +63,6 @@ def set_flags(pointers: tl.tensor, wanted: tl.tensor):
 
 
 @triton.jit
-def multiprocessor():
+def multiprocessor() -> tl.tensor:
     """A number that the programs which share a first-level cache have in common."""
     return tl.program_id(0) if _PLAIN else tl.extra.cuda.smid()

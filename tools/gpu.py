@@ -1,0 +1,84 @@
+"""Prove and time the CUDA backend on the card at hand: `python -m tools.gpu [STEP...]`, from a bare checkout.
+
+It needs torch, Triton, Numba, SciPy and pytest, and uses pytest-xdist and JAX if they are there.
+"""
+
+import argparse
+import importlib.util
+import json
+import os
+import subprocess
+import sys
+import tempfile
+from collections import defaultdict
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from xml.etree import ElementTree
+
+import torch
+
+ROOT = Path(__file__).parents[1]
+TESTS = ("tests/devices", "tests/cuda/test_on_a_card.py")
+OUTCOMES = {"failure": "failed", "error": "failed", "skipped": "not run"}
+
+
+def python(*arguments: object) -> int:
+    return subprocess.run([sys.executable, "-m", *map(str, arguments)], cwd=ROOT, check=False).returncode
+
+
+def tests(reports: Path) -> bool:
+    """Bits, word counts, huge tensors, streams, graphs and the sanitizer. A test that did not run fails this."""
+    workers = ["-n", min(os.cpu_count() or 1, 8)] if importlib.util.find_spec("xdist") else []
+    outcomes: dict[str, dict[str, int]] = defaultdict(lambda: defaultdict(int))
+    statuses = []
+    with tempfile.TemporaryDirectory() as folder:
+        junit = Path(folder, "junit.xml")
+        # The huge tensors take up to 60 GB, so those tests have the card to themselves.
+        for selection in (["-k", "not test_huge", *workers], ["-k", "test_huge"]):
+            statuses.append(python("pytest", "-q", "--tb=short", "--junitxml", junit, *TESTS, *selection))
+            for case in ElementTree.parse(junit).iter("testcase"):
+                outcome = next((OUTCOMES[child.tag] for child in case if child.tag in OUTCOMES), "passed")
+                outcomes[case.attrib["name"].partition("[")[0]][outcome] += 1
+    versions = {
+        name: importlib.import_module(name).__version__ for name in ("torch", "triton", "numba", "numpy")
+    }
+    report = {"format": 1, "hardware": torch.cuda.get_device_name(), "versions": versions, "tests": outcomes}
+    (reports / "tests-cuda.json").write_text(json.dumps(report, indent=1, sort_keys=True) + "\n")
+    return not any(statuses) and all(list(counts) == ["passed"] for counts in outcomes.values())
+
+
+def conformance(reports: Path) -> bool:
+    def check(backend: str) -> int:
+        results = reports / f"conformance-{backend}.json"
+        return python("conformance", "run", "--backend", backend, "--json", results, "--no-summary")
+
+    peers = ["torch-cuda", *(["jax-cuda"] if importlib.util.find_spec("jax") else [])]
+    with ThreadPoolExecutor() as pool:
+        ours, *theirs = pool.map(check, ["impl-cuda", *peers])
+    return ours == 0 and all(status in (0, 1) for status in theirs)  # A peer's failed check is a result.
+
+
+def speed(reports: Path) -> bool:
+    return python("benchmarks", "--device", "cuda", "--json", reports / "speed-cuda.json") == 0
+
+
+def main() -> int:
+    steps = {step.__name__: step for step in (speed, tests, conformance)}
+    parser = argparse.ArgumentParser(prog="python -m tools.gpu", description=__doc__)
+    parser.add_argument("steps", nargs="*", metavar="STEP", help=f"any of {', '.join(steps)} (default: all)")
+    parser.add_argument("--reports", type=Path, default=ROOT / "reports", help="where the JSON files go")
+    arguments = parser.parse_args()
+    if unknown := set(arguments.steps) - set(steps):
+        parser.error(f"no such step: {', '.join(sorted(unknown))}")
+    if not torch.cuda.is_available():
+        parser.error(
+            f"torch {torch.__version__} sees no CUDA device; `make test` checks what it can without one"
+        )
+    arguments.reports.mkdir(parents=True, exist_ok=True)
+    passed = {name: steps[name](arguments.reports.resolve()) for name in arguments.steps or steps}
+    print(", ".join(f"{name}: {'ok' if ok else 'FAILED'}" for name, ok in passed.items()))
+    return 0 if all(passed.values()) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())
