@@ -27,7 +27,7 @@ def python(*arguments: object) -> int:
 
 
 def tests(reports: Path) -> bool:
-    """Bits, word counts, huge tensors, streams, graphs and the sanitizer. A test that did not run fails this."""
+    """Bits, word counts, huge tensors, streams, graphs and the sanitizer. A skipped test is no pass."""
     workers = ["-n", min(os.cpu_count() or 1, 8)] if importlib.util.find_spec("xdist") else []
     outcomes: dict[str, dict[str, int]] = defaultdict(lambda: defaultdict(int))
     statuses = []

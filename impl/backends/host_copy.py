@@ -78,5 +78,6 @@ def upload(host: np.ndarray, device: Any) -> Array:
 def _refuse_capture(device: Any) -> None:
     if device.type == "cuda" and import_torch().cuda.is_current_stream_capturing():
         raise RuntimeError(
-            "this call copies from the host, which a CUDA graph cannot replay safely; a seeded normal or truncated normal can be captured once it has run outside the graph"
+            "this call copies from the host, which a CUDA graph cannot replay safely; "
+            "a seeded normal or truncated normal can be captured once it has run outside the graph"
         )

@@ -68,7 +68,8 @@ def continuous(
 ) -> Program:
     """The program for `standard * spread / 2**unit + shift`, clamped to the ordinals in `bounds`.
 
-    `reach` is where the unrounded values end. `own` are the map's further parameters, beginning with those of `origin` if it has any.
+    `reach` is where the unrounded values end. `own` are the map's further parameters,
+    beginning with those of `origin` if it has any.
     """
     size = max(spread, abs(shift))
     rescaled = rescaled or not _SMALLEST_PLAIN <= size <= _LARGEST_PLAIN

@@ -77,7 +77,9 @@ def test_normal_has_float32_accuracy_from_the_centre_to_the_ends():
     np.testing.assert_array_equal(z, -through(normal_law("float32", 0.0, 1.0), 2**32 - 1 - words))
 
 
-@pytest.mark.parametrize(("low", "high"), [(-2, 2), (-2.05, 2.05), (-3, 3), (0, math.inf), (-math.inf, 0), (-1, 0), (-30, 0.4)])
+@pytest.mark.parametrize(
+    ("low", "high"), [(-2, 2), (-2.05, 2.05), (-3, 3), (0, math.inf), (-math.inf, 0), (-1, 0), (-30, 0.4)]
+)
 def test_truncated_normal_has_float32_accuracy(low, high):
     words = words_of_every_size()
     z = through(truncated_normal_law("float32", 0.0, 1.0, float(low), float(high)), words)

@@ -20,13 +20,24 @@ from impl.backends.cuda import filling, grouping
 
 # Without a rounding mode, the assembler may fuse a multiply and an add.
 FORBIDDEN = re.compile(
-    r"\b(fma\.\S+|mad\.\S*f(16|32|64)|\S+\.approx\S*|\S+\.ftz\S*|div\.full\S*|(mul|add|sub)\.b?f(16|32|64)\S*)"
+    r"\b(fma\.\S+|mad\.\S*f(16|32|64)|\S+\.approx\S*|\S+\.ftz\S*|div\.full\S*"
+    r"|(mul|add|sub)\.b?f(16|32|64)\S*)"
 )
 
 
 def kernels():
     """Each kernel, each map, and each branch that recording a map can take."""
-    named = ("unit", "symmetric", "lopsided", "subnormal", "standard", "default", "torch-weights", "half", "far")
+    named = (
+        "unit",
+        "symmetric",
+        "lopsided",
+        "subnormal",
+        "standard",
+        "default",
+        "torch-weights",
+        "half",
+        "far",
+    )
     by_law = {str(case): case.law().map for case in CASES if case.name in named}
     maps = {name: each for name, each in by_law.items() if "bfloat16" in name or "uniform" in name}
     maps |= {"words": WORDS.map, "bernoulli": bernoulli_law("bool", 0.5).map}

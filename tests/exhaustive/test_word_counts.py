@@ -40,8 +40,6 @@ def test_each_value_is_right_to_two_words_and_the_float32_error_at_its_edges(cas
         distribution.mass(edges - slack, edges), distribution.mass(edges, edges + slack)
     )
     error = np.abs(np.cumsum(counts - 2**32 * probabilities))[:-1]
-    print(
-        f"\n{case}: largest CDF error {error.max() / 2**32:.2e}, {error.max():.1f} words; {digest(by_pattern)}"
-    )
+    print(f"\n{case}: CDF error {error.max() / 2**32:.2e}, {error.max():.1f} words; {digest(by_pattern)}")
     assert (error <= allowed).all()
     assert digest(by_pattern) == pinned("word_counts")[str(case)]

@@ -88,7 +88,7 @@ def find_firsts(
     EVERY_KEY: tl.constexpr,
     TILE: tl.constexpr,
 ) -> None:
-    """Lower each key's entry to its first position; or only the two `watched`, and stop once they are past."""
+    """Lower each key's entry to its first position; or only the two `watched`, stopping once past them."""
     start = (first_tile + tl.program_id(0)).to(tl.int64) * TILE
     pending = tl.maximum(
         tl.load(firsts + watched[0], volatile=True), tl.load(firsts + watched[1], volatile=True)

@@ -32,8 +32,8 @@ def row(table: tl.tensor, key: tl.tensor, SHIFT: tl.constexpr) -> tl.tuple:
         values = tl.load(pointers), tl.load(pointers + 1), tl.load(pointers + 2), tl.load(pointers + 3)
     else:
         values = tl.inline_asm_elementwise(
-            "{ .reg .b32 bytes; .reg .b64 at; shr.u32 bytes, $5, $6; cvt.u64.u32 at, bytes; add.u64 at, at, $4;"
-            "ld.global.nc.v4.u32 {$0, $1, $2, $3}, [at]; }",
+            "{ .reg .b32 bytes; .reg .b64 at; shr.u32 bytes, $5, $6; cvt.u64.u32 at, bytes;"
+            "add.u64 at, at, $4; ld.global.nc.v4.u32 {$0, $1, $2, $3}, [at]; }",
             "=r,=r,=r,=r,l,r,n",
             [table, key, tl.full((), SHIFT, tl.int32)],
             (tl.uint32, tl.uint32, tl.uint32, tl.uint32),

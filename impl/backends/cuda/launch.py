@@ -48,13 +48,13 @@ class Kernel:
         if INTERPRETED:
             with np.errstate(all="ignore"):
                 self.function[(programs,)](*map(_typed, arguments, self.types.values()), **self.constants)
-            return
-        if device.index != torch.cuda.current_device():
+        elif device.index != torch.cuda.current_device():
             with torch.cuda.device(device):
-                return self(device, programs, *arguments)
-        if (compiled := self._loaded.get(device.index)) is None:
-            compiled = self._loaded[device.index] = self.compile()
-        compiled[programs, 1, 1](*arguments, *self._trailing, stream=current_stream(device))
+                self(device, programs, *arguments)
+        else:
+            if (compiled := self._loaded.get(device.index)) is None:
+                compiled = self._loaded[device.index] = self.compile()
+            compiled[programs, 1, 1](*arguments, *self._trailing, stream=current_stream(device))
 
 
 def current_stream(device: Any) -> int:
