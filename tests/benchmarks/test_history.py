@@ -1,0 +1,58 @@
+"""The benchmarks as asv sees them."""
+
+import re
+
+import pytest
+
+import impl
+from benchmarks import dashboard, history
+from tests.support import processes
+
+
+def test_asv_accepts_the_benchmarks_without_jax_or_the_suite():
+    # This is what `asv check` runs. Old commits have no `conformance`, and the CUDA table needs no JAX.
+    processes.run_code(
+        """
+        import sys
+        from asv_runner.check import _check
+        sys.modules["conformance"] = sys.modules["jax"] = None
+        _check(["benchmarks"])
+        """
+    )
+
+
+@pytest.mark.parametrize("library", ["impl", "torch", "numpy"])
+def test_setup_prepares_once(library):
+    benchmark = history.uniform_out()
+    benchmark.setup(library, "2^10")
+    call = benchmark._call
+    benchmark.setup(library, "2^10")
+    benchmark.time_call(library, "2^10")
+    benchmark.peakmem_call(library, "2^10")
+    assert benchmark._call is call
+    assert call().shape == (32, 32)
+
+
+def test_a_commit_without_the_operator_skips_it(monkeypatch):
+    monkeypatch.delattr(impl, "gamma")
+    with pytest.raises(NotImplementedError, match="no gamma"):
+        history.gamma().setup("impl", "2^10")
+
+
+def test_a_fault_is_not_a_skip(monkeypatch):
+    monkeypatch.setattr(impl, "gamma", lambda shape, **keywords: shape.missing)
+    with pytest.raises(AttributeError, match="missing"):
+        history.gamma().setup("impl", "2^10")
+
+
+def test_commits_are_spread_over_the_whole_history():
+    assert dashboard.spread(list("abcdefghi"), 5) == list("acegi")
+    assert dashboard.spread(list("abc"), 5) == list("abc")
+    assert dashboard.spread(list("abc"), 1) == ["a"]
+
+
+def test_selection_takes_whole_names_and_the_given_sizes():
+    pattern = re.compile(dashboard.selection("unique|cast", ["2^10"]))
+    assert pattern.search("history.unique.time_call('torch', '2^10')")
+    assert not pattern.search("history.unique.time_call('torch', '2^26')")
+    assert not pattern.search("history.unique_all.time_call('torch', '2^10')")
