@@ -8,7 +8,7 @@ from pathlib import Path
 
 import torch
 
-from benchmarks import limits, output, rows, tables
+from benchmarks import limits, load, output, rows, tables
 from benchmarks.case import Entry, label
 from benchmarks.timing import Race
 
@@ -35,7 +35,7 @@ def main(argv: list[str] | None = None) -> None:
     except OSError as error:
         parser.error(f"--json {path} cannot be written: {error.strerror}")
 
-    measured, race, table = [], Race(), []
+    measured, race, table, start = [], Race(), [], load.processor_seconds()
     try:
         # Memory first: buffers kept from a large call would hide in the baseline.
         for name, measure in figures.items():
@@ -47,6 +47,7 @@ def main(argv: list[str] | None = None) -> None:
     finally:
         measured += [*limits.growth(table), *limits.transposition(table)]
         print(output.text(table, measured))
+        print(f"Other processes took {load.foreign_share(start):.0%} of the processors' time.")
     if path:
         path.write_text(output.as_json(table, measured, _hardware(args.device), _versions(args.device)))
         print(f"Wrote {path}")

@@ -1,6 +1,6 @@
 """Measuring one row of the table."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import torch
 
@@ -17,7 +17,7 @@ AT_BANDWIDTH = 0.8
 @dataclass(frozen=True)
 class Row:
     entry: Entry
-    times: dict[str, float] = field(hash=False)
+    times: dict[str, float]
     """Seconds a call, for ours and for each peer that was timed."""
     bandwidth_share: float | None = None
 
@@ -64,5 +64,6 @@ def _bandwidth_share(entry: Entry, seconds: float) -> float | None:
     target = torch.zeros(moved // (4 if read else 2), dtype=torch.bfloat16, device=case.device)
     source = torch.ones_like(target)
     watch = Stopwatch((lambda: target.copy_(source)) if read else (lambda: target.fill_(1)), case.device)
-    watch.take_turn()
+    for _ in range(3):
+        watch.take_turn()
     return watch.best / seconds
