@@ -18,7 +18,7 @@ from xml.etree import ElementTree
 import torch
 
 ROOT = Path(__file__).parents[1]
-TESTS = ("tests/devices", "tests/cuda/test_on_a_card.py")
+TESTS = ("tests/devices", "tests/cuda/test_on_a_card.py", "tests/init/test_on_cuda.py")
 OUTCOMES = {"failure": "failed", "error": "failed", "skipped": "not run"}
 
 
