@@ -19,6 +19,9 @@ class CheckItem(pytest.Item):
         self.subject = subject
         self.result: Result | None = None
         self.add_marker(check.level)
+        if self.config.pluginmanager.hasplugin("xdist"):
+            # With `--dist loadgroup`, a backend's checks stay on one worker and share their draws.
+            self.add_marker(pytest.mark.xdist_group(subject.name))
         self.user_properties += [("backend", subject.name), ("id", check.id), ("level", check.level)]
 
     def reportinfo(self) -> tuple[Path, int, str]:

@@ -121,7 +121,7 @@ class Plugin:
             return
         for run in self.runs:
             title = f"{run.backend}: failures that do not set the exit status"
-            section(title, summary.failures_past_the_level(run))
+            section(title, [] if self.options.no_summary else summary.failures_past_the_level(run))
             section(f"{run.backend}: stale known failures", run.stale)
         absent = [
             f"{s.name} was not run: {s.why_unavailable}" for s in self.subjects.values() if not s.backend
