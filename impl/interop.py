@@ -30,12 +30,17 @@ def is_sharded(x: Any) -> bool:
 
 @functools.lru_cache(maxsize=256)
 def _kind_of(cls: type) -> str:
-    torch, distributed = sys.modules.get("torch"), sys.modules.get("torch.distributed.tensor")
-    if torch is None or not issubclass(cls, torch.Tensor):
+    if not issubclass(cls, loaded("torch", "Tensor") or ()):
         return "other"
-    if distributed is not None and issubclass(cls, distributed.DTensor):
+    if issubclass(cls, loaded("torch.distributed.tensor", "DTensor") or ()):
         return "dtensor"
     return "sharded view" if hasattr(cls, "local_part") else "tensor"
+
+
+def loaded(module: str, name: str) -> Any:
+    """`module.name`, or None if nobody has imported it, or another thread has only begun to."""
+    found = sys.modules.get(module)
+    return found and getattr(found, name, None)
 
 
 @functools.cache
@@ -49,8 +54,27 @@ def import_torch() -> Any:
 
 def loader_worker() -> Any:
     """The DataLoader worker that this process is, or None."""
-    data = sys.modules.get("torch.utils.data")
-    return data and data.get_worker_info()
+    worker_info = loaded("torch.utils.data", "get_worker_info")
+    return worker_info and worker_info()
+
+
+def refuse_tracing() -> None:
+    """A trace would hold the allocation and not the write, and a transform's tensors have no address."""
+    torch = import_torch()
+    if torch._C._is_tracing():
+        tracer = "torch.jit.trace"
+    elif torch._C._are_functorch_transforms_active():
+        tracer = "a torch.func transform"
+    elif torch._C._len_torch_dispatch_stack() and _is_making_a_graph():
+        tracer = "torch.export or make_fx"
+    else:
+        return
+    raise RuntimeError(f"impl cannot use tensors inside {tracer}: call it outside, and pass the result in")
+
+
+def _is_making_a_graph() -> bool:
+    proxy_mode = loaded("torch.fx.experimental.proxy_tensor", "get_proxy_mode")
+    return proxy_mode is not None and proxy_mode() is not None
 
 
 def eager(function: Callable[P, R]) -> Callable[P, R]:
@@ -72,22 +96,25 @@ def eager(function: Callable[P, R]) -> Callable[P, R]:
 def once_torch_is_imported(action: Callable[[Any], None]) -> None:
     """Call `action(torch)` now if torch is loaded, or else as soon as it is."""
     if sys.modules.get("torch") is not None:
-        action(sys.modules["torch"])
+        action(importlib.import_module("torch"))  # This waits for a thread that is importing it.
     else:
         sys.meta_path.insert(0, _TorchImportWatcher(action))
 
 
 class _TorchImportWatcher:
     def __init__(self, action: Callable[[Any], None]) -> None:
-        self._action = action
+        self._action, self._asking = action, False
 
     def find_spec(
         self, name: str, path: Sequence[str] | None, target: ModuleType | None = None
     ) -> ModuleSpec | None:
-        if name != "torch":
+        if name != "torch" or self._asking:
             return None
-        later_finders = sys.meta_path[sys.meta_path.index(self) + 1 :]
-        spec = next(filter(None, (finder.find_spec(name, path, target) for finder in later_finders)), None)
+        self._asking = True  # Other hooks ask every finder too, this one included.
+        try:
+            spec = importlib.util.find_spec(name)
+        finally:
+            self._asking = False
         if spec is None or spec.loader is None:
             return spec
         execute = spec.loader.exec_module

@@ -4,9 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from impl import dtypes
+from impl import backends, dtypes, targets
 from impl.formats import FORMATS
-from impl.interop import Array, eager, import_torch, is_dtensor, is_tensor
+from impl.interop import Array, eager, import_torch, is_dtensor, is_tensor, loaded
+from impl.layout import View
 
 
 def as_array(x: Any, argument: str = "x") -> Array:
@@ -16,6 +17,8 @@ def as_array(x: Any, argument: str = "x") -> Array:
             raise TypeError(f"{argument} must be a dense tensor; got a sparse or nested one")
         x = x.detach() if x.requires_grad else x
         return x.resolve_neg() if x.is_neg() else x
+    if type(x) is not np.ndarray and isinstance(x, loaded("numpy.ma", "MaskedArray") or ()):
+        raise TypeError(f"{argument} is a masked array: pass its compressed() or its filled(value)")
     array = np.asarray(x)
     return array if array.dtype.isnative else array.astype(array.dtype.newbyteorder("="))
 
@@ -65,10 +68,12 @@ def to_numpy(x: Any) -> np.ndarray:
     if isinstance(x, np.ndarray):
         return x
     name = dtypes.checked(x.dtype, dtypes.REALS, "the dtype of x")
-    if x.is_meta:
+    if (backend := backends.name_for(x)) is None:
         raise ValueError(f"x has no values: it is a meta tensor of shape {tuple(x.shape)}")
     if is_dtensor(x):
         raise TypeError("x is a DTensor: pass x.full_tensor(), on every rank, or x.to_local()")
+    if backend != "host_copy":
+        targets.check_storage(View(x), "x")
     x = x.cpu()
     return (
         reinterpret(x, "int16").numpy().view(dtypes.NUMPY_DTYPES[name]) if name == "bfloat16" else x.numpy()

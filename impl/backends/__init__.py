@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from impl.interop import Array, import_torch
+from impl.interop import Array, import_torch, refuse_tracing
 
 NAMES = ("cpu", "cuda", "host_copy")
 _forced: ContextVar[str | None] = ContextVar("forced_backend", default=None)
@@ -24,6 +24,7 @@ def name_for(array: Array) -> str | None:
     """None for a meta or fake tensor, which has no elements to read or write."""
     if isinstance(array, np.ndarray):
         return "cpu"
+    refuse_tracing()
     if array.is_meta:
         return None
     if _intercepts_operators(array.__class__):

@@ -122,8 +122,6 @@ def _returned(found: Found, axis: int | None) -> Any:
 def _readable(x: Any) -> Array:
     if type(x) is np.ndarray and x.dtype.isnative:
         return x
-    if isinstance(x, np.ma.MaskedArray):
-        raise TypeError("x is a masked array: pass x.compressed() or x.filled(value)")
     x = as_array(x)
     check_readable(x)
     return x

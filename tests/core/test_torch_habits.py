@@ -3,6 +3,7 @@
 import pytest
 import torch
 from torch._subclasses import FakeTensorMode
+from torch.fx.experimental.proxy_tensor import make_fx
 from torch.utils.checkpoint import checkpoint
 
 import impl
@@ -79,3 +80,26 @@ def test_meta_and_fake_tensors_are_left_untouched():
         assert impl.normal(out=fake) is fake
         assert impl.normal(2**40, device="cpu").shape == (2**40,)
     assert torch.equal(torch.get_rng_state(), state)
+
+
+class Noisy(torch.nn.Module):
+    def forward(self, x):
+        return (x + impl.uniform(4, dtype=x.dtype)).sum()
+
+
+@pytest.mark.filterwarnings("ignore:.*deprecated")
+@pytest.mark.parametrize(
+    "trace",
+    [
+        lambda x: torch.export.export(Noisy(), (x,)),
+        lambda x: torch.jit.trace(Noisy(), x),
+        make_fx(Noisy()),
+        torch.func.functionalize(Noisy()),
+        torch.func.grad(Noisy()),
+        torch.func.vmap(Noisy()),
+    ],
+    ids=["export", "jit.trace", "make_fx", "functionalize", "grad", "vmap"],
+)
+def test_what_cannot_see_the_write_is_refused(trace):
+    with pytest.raises(RuntimeError, match="call it outside"):
+        trace(torch.zeros(4))

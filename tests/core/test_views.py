@@ -37,3 +37,17 @@ def test_patterns_may_be_any_integers_that_fit():
         impl.from_bits([65536], "bfloat16")
     with pytest.raises(TypeError, match="the dtype of bits"):
         impl.from_bits([1.0], "bfloat16")
+
+
+@pytest.mark.parametrize("read", [impl.to_numpy, lambda x: impl.init.assign_(np.empty(4), x)])
+def test_a_freed_tensor_is_not_read(read):
+    tensor = torch.ones(4)
+    tensor.untyped_storage().resize_(0)
+    with pytest.raises(ValueError, match="storage holds 0 bytes"):
+        read(tensor)
+
+
+@pytest.mark.parametrize("call", [impl.cast, impl.shuffle, impl.to_torch, lambda x: impl.multinomial(x, 1)])
+def test_a_mask_is_not_dropped_in_silence(call):
+    with pytest.raises(TypeError, match="masked array"):
+        call(np.ma.masked_equal([1.0, 2.0], 2))

@@ -3,9 +3,10 @@
 import collections
 import contextlib
 import os
-import sys
 from collections.abc import Callable
 from concurrent import futures
+
+from impl.interop import loaded
 
 _MOST_THREADS = 256
 
@@ -13,8 +14,8 @@ _MOST_THREADS = 256
 def thread_count() -> int:
     """The cores that this process may use, limited by torch's setting or else by `OMP_NUM_THREADS`."""
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    if (torch := sys.modules.get("torch")) is not None:
-        return min(cores, torch.get_num_threads())
+    if torch_threads := loaded("torch", "get_num_threads"):
+        return min(cores, torch_threads())
     limit = os.environ.get("OMP_NUM_THREADS", "").partition(",")[0].strip()
     return min(cores, int(limit) or cores) if limit.isdecimal() else cores
 
