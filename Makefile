@@ -1,7 +1,7 @@
 VENV ?= .venv
 PYTHON := $(VENV)/bin/python
 
-.PHONY: setup test lint exhaustive gpu
+.PHONY: setup test lint exhaustive oldest gpu
 
 setup: $(VENV)/installed
 
@@ -21,6 +21,23 @@ test: lint
 
 exhaustive: setup
 	$(PYTHON) -m pytest tests/exhaustive --verbose --capture no
+
+# Every lower bound, exactly. The tests that are left out need JAX, asv or transformers.
+OLDEST := .envs/oldest/bin/python
+LOWER_BOUNDS := import tomllib; project = tomllib.load(open("pyproject.toml", "rb"))["project"]; \
+	extras = project["optional-dependencies"]; \
+	print("\n".join(project["dependencies"] + extras["cuda"] + extras["conformance"]).replace(">=", "=="))
+
+.envs/oldest/installed: pyproject.toml
+	python3 -m venv .envs/oldest
+	$(OLDEST) -c '$(LOWER_BOUNDS)' > .envs/oldest/pins.txt
+	$(OLDEST) -m pip install --quiet -r .envs/oldest/pins.txt gfloat hypothesis mpmath randomgen "setuptools>=77"
+	touch $@
+
+oldest: .envs/oldest/installed
+	$(OLDEST) -m pytest tests --ignore tests/exhaustive --ignore tests/benchmarks --ignore tests/init/test_models.py \
+		-k "not jax" $(ARGS)
+	$(OLDEST) -m pytest conformance
 
 gpu: setup
 	$(PYTHON) -m tools.gpu
