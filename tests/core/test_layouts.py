@@ -33,11 +33,23 @@ def test_a_strided_target_holds_the_contiguous_values(sampler, dtype, layout, of
     assert buffer.tobytes() == expected.tobytes()
 
 
-@pytest.mark.parametrize("shape", [(1500, 1100), (5, 400_000), (400_000, 5), (70, 90, 300)])
+@pytest.mark.parametrize(
+    "shape", [(1500, 1100), (1500, 1101), (5, 400_000), (400_000, 5), (200_001, 8), (70, 90, 300)]
+)
 @pytest.mark.parametrize("step", [1, 2])
 def test_threads_share_a_large_strided_target(shape, step):
     out = np.zeros((*shape[:0:-1], step * shape[0]), "bfloat16").T[::step]
     np.testing.assert_array_equal(impl.uniform(out=out, seed=2), impl.uniform(shape, seed=2))
+
+
+@pytest.mark.parametrize(("sampler", "dtype"), DRAWS)
+@pytest.mark.parametrize("layout", [((64, 4), (1, 0), (1, 1)), ((131, 12), (1, 0), (1, -2))], ids=str)
+def test_a_transposed_matrix_whose_rows_begin_blocks(sampler, dtype, layout):
+    buffer, cut = guarded(layout, dtype)
+    expected = buffer.copy()
+    cut(expected)[...] = sampler(layout[0], dtype=dtype, seed=1, offset=2**34 - 40)
+    sampler(out=cut(buffer), seed=1, offset=2**34 - 40)
+    assert buffer.tobytes() == expected.tobytes()
 
 
 @pytest.mark.parametrize("dtype", ["bfloat16", "float64"])

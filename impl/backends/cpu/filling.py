@@ -9,7 +9,7 @@ import numpy as np
 from impl.backends.cpu import strided
 from impl.backends.cpu.runs import contiguous_kernel
 from impl.backends.cpu.threads import share
-from impl.backends.cpu.vectors import LANES, loop_for
+from impl.backends.cpu.vectors import BLOCKS, LANES, column_loop_for, is_compiled, loop_for
 from impl.layout import Place, View, index_strides, merged_axes
 from impl.maps import Program
 
@@ -24,7 +24,10 @@ def fill(
     """Write every element of `view`. `source`, if the map reads one, is contiguous and of the same shape."""
     job = job_for(program, stream, place.first, view.address, source)
     if view.strides is not None or place.strides is not None:
-        _fill_strided(job, view, place)
+        if _suits_columns(view, program, place):
+            _fill_columns((column_loop_for(program.map).address, *job[1:]), view)
+        else:
+            _fill_strided(job, view, place)
     elif view.size < 2 * GRAIN:
         contiguous_kernel()(job, 0, 0, view.size)
     else:
@@ -46,6 +49,22 @@ def _prepare(program: Program) -> tuple[tuple[int, int, int], np.ndarray]:
     table = 0 if program.table is None else program.table.ctypes.data
     numbers = np.array([*program.parameters, table % 2**32, table >> 32], np.uint32)
     return (loop_for(program.map).address, numbers.ctypes.data, program.map.itemsize), numbers
+
+
+def _suits_columns(view: View, program: Program, place: Place) -> bool:
+    if view.strides is None or len(view.shape) != 2 or place.strides is not None or place.first % 4:
+        return False
+    (height, width), map = view.shape, program.map
+    transposed = view.strides[0] == view.itemsize and height >= BLOCKS and width % 4 == 0
+    return transposed and map.random and not map.source_kind and not is_compiled(map)
+
+
+def _fill_columns(job: tuple[int, ...], view: View) -> None:
+    height, width = view.shape
+    strips_down = -(-4 * height // GRAIN)
+    matrix = height, strips_down, view.byte_strides()[1], width // 4
+    strips = strips_down * width // 4
+    share(functools.partial(strided.column_kernel(), job, matrix), strips, -(-GRAIN * strips // view.size))
 
 
 def _fill_strided(job: tuple[int, ...], view: View, place: Place) -> None:

@@ -13,9 +13,9 @@ from numba import types
 from numba.extending import register_jitable
 
 from impl.backends.cpu import jit
-from impl.backends.cpu.pointers import BLOCK_COLUMN_BYTES, BLOCK_ROW_BYTES, copy_bytes, transpose_block
+from impl.backends.cpu.pointers import BLOCK_COLUMN_BYTES, BLOCK_ROW_BYTES, call, copy_bytes, transpose_block
 from impl.backends.cpu.runs import JOB_FIELDS, Job, as_job, make_run
-from impl.backends.cpu.vectors import LANES
+from impl.backends.cpu.vectors import BLOCKS, LANES
 
 _BUFFER_ELEMENTS = 2048
 _TABLE, _ROWS = types.int64[:, ::1], types.int64[::1]
@@ -126,3 +126,31 @@ def transposing_kernel(itemsize: int) -> Callable[..., None]:
 
     signature = types.void(JOB_FIELDS, _TABLE, _TABLE, types.UniTuple(types.int64, 4), *_RANGE)
     return jit.kernel(fill_transposing, signature, itemsize)
+
+
+@functools.cache
+def column_kernel() -> Callable[..., None]:
+    """A transposed matrix whose rows all begin blocks, straight from `vectors.column_loop_for`.
+
+    Its units of work are strips of four columns and at least `BLOCKS` rows.
+    """
+
+    def fill_columns(fields: Any, matrix: Any, _: int, start: int, stop: int) -> None:
+        job = as_job(fields)
+        height, strips_down, pitch, row_blocks = matrix
+        steps = np.array([pitch, row_blocks])
+        for strip in range(start, stop):
+            across, down = divmod(strip, strips_down)
+            top, bottom = height * down // strips_down, height * (down + 1) // strips_down
+            # A last vector that overlaps the one before makes the rest.
+            for row, vectors in (
+                (top, (bottom - top) // BLOCKS),
+                (bottom - BLOCKS, min((bottom - top) % BLOCKS, 1)),
+            ):
+                out, block = (
+                    job.out + 4 * across * pitch + row * job.itemsize,
+                    job.block + row * row_blocks + across,
+                )
+                call(job.loop, (out, steps.ctypes.data, job.parameters, job.key, job.number, block, vectors))
+
+    return jit.kernel(fill_columns, types.void(JOB_FIELDS, types.UniTuple(types.int64, 4), *_RANGE))

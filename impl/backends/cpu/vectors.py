@@ -1,6 +1,7 @@
 """The inner loop of every fill: Philox, a map and a store, on whole vectors of contiguous elements."""
 
 import functools
+from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
@@ -18,19 +19,36 @@ from impl.maps.philox import philox
 LANES = 256 if "avx512f" in jit.cpu_features() else 128
 """Elements in a vector. It spans many registers, whose independent multiplies hide each other's latency."""
 
-_BLOCKS = LANES // 4
+BLOCKS = LANES // 4
 
 # Numba pickles a closure to key its cache, so a loop's closure holds a label and not the map.
-_maps: dict[str, Map] = {}
+_recordings: dict[str, Callable[[Any, list[Any]], None]] = {}
 
 
 @functools.cache
 def loop_for(map: Map) -> Any:
     """A C function of three addresses, a place in the stream, and a number of vectors."""
-    if hasattr(map.function, "address"):  # Written as such a function: see `planes.loop_program`.
-        return map.function
-    label = repr((map.function.__module__, map.function.__qualname__, *map[1:]))
-    _maps[label] = map
+    return map.function if is_compiled(map) else _compile(_record_loop, map)
+
+
+@functools.cache
+def column_loop_for(map: Map) -> Any:
+    """The same for four columns of a transposed matrix, where each lane is a row with a block of its own.
+
+    In place of the source's address it takes that of two int64: the bytes from one column to the next,
+    and the blocks from one row to the next.
+    """
+    return _compile(_record_column_loop, map)
+
+
+def is_compiled(map: Map) -> bool:
+    """Whether it was written as such a C function: see `planes.loop_program`."""
+    return hasattr(map.function, "address")
+
+
+def _compile(record: Callable[[Map, Any, list[Any]], None], map: Map) -> Any:
+    label = repr((record.__name__, map.function.__module__, map.function.__qualname__, *map[1:]))
+    _recordings[label] = functools.partial(record, map)
 
     def loop(out: int, source: int, parameters: int, key: int, number: int, block: int, vectors: int) -> None:
         _emit_loop(label, (out, source, parameters, key, number, block, vectors))
@@ -41,40 +59,66 @@ def loop_for(map: Map) -> Any:
 @intrinsic(prefer_literal=True)
 def _emit_loop(typing_context: Any, label: Any, arguments: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        _record_loop(builder, _maps[label.literal_value], cgutils.unpack_tuple(builder, values[1]))
+        _recordings[label.literal_value](builder, cgutils.unpack_tuple(builder, values[1]))
 
     return types.void(label, arguments), generate
 
 
-def _record_loop(builder: Any, map: Map, arguments: list[Any]) -> None:
+def _record_loop(map: Map, builder: Any, arguments: list[Any]) -> None:
     out, source, parameters, key, number, block, vectors = arguments
-    scalars = [builder.load(pointer_to(builder, parameters, I32, i)) for i in range(PARAMETER_COUNT)]
-    table = builder.load(pointer_to(builder, parameters, I64, PARAMETER_COUNT // 2), align=4)
-    recorder = VectorRecorder(builder, LANES, scalars, table)
+    recorder = _recorder(builder, parameters)
+    in_stream_order = [2 * (word // 4) + word % 2 + (word & 2) * BLOCKS for word in range(LANES)]
     with cgutils.for_range(builder, vectors) as loop:
         word = value = None
         if map.random:
-            first_block = builder.add(block, builder.mul(loop.index, I64(_BLOCKS)))
-            word = _record_words(recorder, key, number, first_block)
+            first_block = builder.add(block, builder.mul(loop.index, I64(BLOCKS)))
+            word = _record_words(recorder, (key, number, first_block, I64(1)), in_stream_order)
         if map.source_kind:
             pointer = pointer_to(builder, source, recorder.type_of(map.source_kind), loop.index)
             value = Lane(recorder, map.source_kind, builder.load(pointer, align=1))
-        pattern = map.function(Inputs(recorder, word, value), *map.options).to(f"u{8 * map.itemsize}")
-        builder.store(pattern.value, pointer_to(builder, out, pattern.value.type, loop.index), align=1)
+        patterns = _record_map(map, Inputs(recorder, word, value))
+        builder.store(patterns, pointer_to(builder, out, patterns.type, loop.index), align=1)
 
 
-def _record_words(recorder: VectorRecorder, key: Any, number: Any, first_block: Any) -> Lane:
-    """The words of consecutive blocks, in order. 64-bit lanes make each product one instruction."""
+def _record_column_loop(map: Map, builder: Any, arguments: list[Any]) -> None:
+    out, steps, parameters, key, number, block, vectors = arguments
+    pitch, row_blocks = (builder.load(pointer_to(builder, steps, I64, i)) for i in range(2))
+    recorder = _recorder(builder, parameters)
+    by_column = [2 * row + column % 2 + (column & 2) * BLOCKS for column in range(4) for row in range(BLOCKS)]
+    with cgutils.for_range(builder, vectors) as loop:
+        first_block = builder.add(block, builder.mul(builder.mul(loop.index, I64(BLOCKS)), row_blocks))
+        word = _record_words(recorder, (key, number, first_block, row_blocks), by_column)
+        patterns = _record_map(map, Inputs(recorder, word))
+        for column in range(4):
+            part = shuffle(builder, patterns, patterns, list(range(column * BLOCKS, (column + 1) * BLOCKS)))
+            address = builder.add(out, builder.mul(pitch, I64(column)))
+            builder.store(part, pointer_to(builder, address, part.type, loop.index), align=1)
+
+
+def _recorder(builder: Any, parameters: Any) -> VectorRecorder:
+    scalars = [builder.load(pointer_to(builder, parameters, I32, i)) for i in range(PARAMETER_COUNT)]
+    table = builder.load(pointer_to(builder, parameters, I64, PARAMETER_COUNT // 2), align=4)
+    return VectorRecorder(builder, LANES, scalars, table)
+
+
+def _record_map(map: Map, inputs: Inputs) -> Any:
+    return map.function(inputs, *map.options).to(f"u{8 * map.itemsize}").value
+
+
+def _record_words(recorder: VectorRecorder, place: tuple[Any, ...], order: list[int]) -> Lane:
+    """The words of evenly spaced blocks. 64-bit lanes make each product one instruction.
+
+    `order` picks from each block's first two words, followed by each block's last two.
+    """
     builder = recorder.builder
-    wide = VectorRecorder(builder, _BLOCKS)
-    keys, numbers = wide.splat("u64", key), wide.splat("u64", number)
-    blocks = wide.splat("u64", first_block) + Lane(wide, "u64", wide.type_of("u64")(list(range(_BLOCKS))))
+    wide = VectorRecorder(builder, BLOCKS)
+    keys, numbers, first, step = (wide.splat("u64", scalar) for scalar in place)
+    blocks = first + step * Lane(wide, "u64", wide.type_of("u64")(list(range(BLOCKS))))
     state = philox([blocks, blocks >> 32, numbers, numbers >> 32], [keys, keys >> 32], _multiply)
 
-    a, b, c, d = (builder.bitcast(lane.value, ir.VectorType(I32, 2 * _BLOCKS)) for lane in state)
-    low_halves = [2 * (block + side * _BLOCKS) for block in range(_BLOCKS) for side in (0, 1)]
+    a, b, c, d = (builder.bitcast(lane.value, ir.VectorType(I32, 2 * BLOCKS)) for lane in state)
+    low_halves = [2 * (block + side * BLOCKS) for block in range(BLOCKS) for side in (0, 1)]
     ab, cd = shuffle(builder, a, b, low_halves), shuffle(builder, c, d, low_halves)
-    order = [2 * (word // 4) + word % 2 + (word & 2) * _BLOCKS for word in range(LANES)]
     return Lane(recorder, "u32", shuffle(builder, ab, cd, order))
 
 
