@@ -29,7 +29,7 @@ class Line:
     """Ratios of a peer's time to ours: the least that is acceptable, and the goal."""
 
     must: float
-    aim: float
+    aim: float | None
     against: tuple[str, ...] = PEERS
 
 

@@ -35,16 +35,21 @@ def main() -> None:
         default="|".join(map(class_name, _MAIN_OPERATORS)),
         help="a regular expression for whole names, such as 'init_.*', or '.*' (default: the headline ones)",
     )
+    parser.add_argument(
+        "--sizes",
+        nargs="+",
+        choices=SIZES,
+        help="for every commit (default: all, but the largest for the newest only)",
+    )
     args = parser.parse_args()
     if args.commits < 1:
         parser.error(f"--commits must be at least 1; got {args.commits}")
-    *smaller, largest = SIZES
     newest, *older = spread(_commits(), args.commits)
     _asv("machine", "--yes")
-    # The peers take seconds a call at the largest size, so only the newest commit gets it.
-    failed = _run(newest, selection(args.operators, [*smaller, largest]))
+    # The peers take seconds a call at the largest size, so by default only the newest commit gets it.
+    failed = _run(newest, selection(args.operators, args.sizes or [*SIZES]))
     for commit in older:
-        failed |= _run(commit, selection(args.operators, smaller))
+        failed |= _run(commit, selection(args.operators, args.sizes or [*SIZES][:-1]))
     _asv("publish")
     print(f"The site is in {_ROOT / '.asv/html'}. Open it with: {sys.executable} -m asv preview")
     sys.exit("Some benchmarks failed; see above." if failed else 0)

@@ -6,6 +6,10 @@ import re
 from types import ModuleType
 from typing import Any
 
+# Loaded before asv forks: no process imports them again, and every peak has the same floor.
+import jax  # noqa: F401
+import numba  # noqa: F401
+
 from benchmarks import calls, memory
 from benchmarks.case import Case, size_name
 from benchmarks.operators import IN_PLACE, MODELS, OPERATORS
@@ -33,13 +37,13 @@ class _Benchmark:
             if isinstance(error.obj, ModuleType) and error.obj.__name__.partition(".")[0] == "impl":
                 raise NotImplementedError(f"this commit has no {error.name}") from error
             raise
-        memory.reset_peak()
         self._prepared = case
 
     def time_call(self, library: str, elements: str) -> None:
         self._call()
 
     def peakmem_call(self, library: str, elements: str) -> None:
+        memory.reset_peak()
         self._call()
 
 

@@ -69,7 +69,8 @@ def growth(rows: list[Row]) -> Iterator[Limit]:
     by_case = {row.entry.case: row for row in rows}
     for case, row in by_case.items():
         if case.elements == HUGE and (smaller := by_case.get(replace(case, elements=LARGE))):
-            ours, peer = (row.times[name] / smaller.times[name] * LARGE / HUGE for name in ("impl", row.peer))
+            ours = row.times["impl"] / smaller.times["impl"] * LARGE / HUGE
+            peer = row.peer_seconds / smaller.peer_seconds * LARGE / HUGE
             yield Limit(f"growth from 10^7 to 10^8: {case.name}", ours, 2, "x", f"{row.peer} {peer:.2f}")
 
 

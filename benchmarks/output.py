@@ -52,7 +52,7 @@ def _record(row: Row) -> dict[str, Any]:
         "elements": case.elements,
         "seconds": _rounded(row.times["impl"]),
         "peer": row.peer,
-        "peer_seconds": _rounded(row.times[row.peer]),
+        "peer_seconds": _rounded(row.peer_seconds),
     } | {key: value for key, value in optional.items() if value}
 
 
@@ -86,9 +86,9 @@ def _speed_cells(row: Row) -> list[str]:
 
     case, line, ours = row.entry.case, row.entry.line, row.times["impl"]
     return [
-        *(case.name, size_name(case.elements), duration(ours), row.peer, duration(row.times[row.peer])),
+        *(case.name, size_name(case.elements), duration(ours), row.peer, duration(row.peer_seconds)),
         f"{_rounded(row.ratio):g}x",
-        *((f"{line.must:g}", f"{line.aim:g}", row.verdict) if line else ("", "", "")),
+        *((f"{line.must:g}", f"{line.aim:g}" if line.aim else "", row.verdict) if line else ("", "", "")),
         "" if row.bandwidth_share is None else f"{row.bandwidth_share:.0%}",
         ", ".join(f"{name} {_rounded(row.times[name] / ours):g}x" for name in _other_peers(row)),
     ]

@@ -28,15 +28,19 @@ class Row:
         return min((name for name in named if name in self.times), key=self.times.__getitem__)
 
     @property
+    def peer_seconds(self) -> float:
+        return self.times[self.peer]
+
+    @property
     def ratio(self) -> float:
-        return self.times[self.peer] / self.times["impl"]
+        return self.peer_seconds / self.times["impl"]
 
     @property
     def verdict(self) -> str:
         line = self.entry.line
         if line is None:
             return "no line"
-        if self.ratio >= line.aim:
+        if line.aim and self.ratio >= line.aim:
             return "meets aim"
         if self.entry.case.device == "cuda" and (self.bandwidth_share or 0) >= AT_BANDWIDTH:
             return "at bandwidth"

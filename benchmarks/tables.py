@@ -85,7 +85,7 @@ def sweep_line(case: Case) -> Line | None:
     if case.operator in CONVERSIONS:
         return Line(0.8, 1) if case.operator in ("cast", "cast out=") else None
     if case.layout == "transposed" and case.elements >= LARGE and "out" in OPERATORS[case.operator].needs:
-        return Line(2, 2)
+        return Line(2, None)  # Its aim is a contiguous target's time: see `limits.transposition`.
     return Line(1, 2)
 
 

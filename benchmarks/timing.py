@@ -17,6 +17,7 @@ MARGIN = 3
 """A peer this many times slower than another is not going to be the fastest."""
 _BATCH_SECONDS = 0.002
 _TURN_SECONDS = 0.015
+_ROUND_SECONDS = 0.25
 _PATIENCE_SECONDS = 0.5
 _LONG_CALL_SECONDS = 2
 _PROBE_ELEMENTS = 10**5
@@ -83,7 +84,8 @@ class Race:
             fastest = min(watch.best for name, watch in watches.items() if name != "impl")
             for name, watch in watches.items():
                 contends = name == "impl" or name in needed or watch.best <= MARGIN * fastest
-                if contends and watch.spent < rounds * _PATIENCE_SECONDS / 3:
+                # One short turn can be all noise, so even a loser gets a few.
+                if watch.spent < rounds * (_ROUND_SECONDS if contends else _TURN_SECONDS):
                     watch.take_turn()
         seconds = {name: watch.best for name, watch in watches.items()}
         self._earlier.setdefault(replace(case, elements=0), {})[case.elements] = seconds

@@ -9,13 +9,15 @@ from benchmarks import dashboard, history
 from tests.support import processes
 
 
-def test_asv_accepts_the_benchmarks_without_jax_or_the_suite():
-    # This is what `asv check` runs. Old commits have no `conformance`, and the CUDA table needs no JAX.
+def test_asv_accepts_the_benchmarks_without_the_suite():
+    # This is what `asv check` runs. Old commits have no `conformance`.
     processes.run_code(
         """
         import sys
         from asv_runner.check import _check
-        sys.modules["conformance"] = sys.modules["jax"] = None
+        sys.modules["conformance"] = None
+        import benchmarks.__main__
+        assert not {"asv", "jax"} & set(sys.modules), "the CUDA table must run without them"
         _check(["benchmarks"])
         """
     )
