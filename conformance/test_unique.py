@@ -40,7 +40,7 @@ def test_subnormals_are_distinct(backend: Backend, dtype: str) -> None:
     require_unique(backend, FORMATS[dtype].patterns()[:3])
 
 
-@check("unique.nan", "must", small=True, cases=TYPES)
+@check("unique.nan", "must", cases=TYPES)
 def test_nans_come_last_and_merge_as_documented(backend: Backend, dtype: str) -> None:
     for values in [NAN, NAN], [2, NAN, 1, 2, -NAN, 1]:
         require_unique(backend, FORMATS[dtype].array(values))
@@ -169,7 +169,7 @@ def test_consecutive_merges_only_neighbours(backend: Backend, dtype: str, runs: 
 ARRAY_API = {"all": PARTS, "counts": ("counts",), "inverse": ("inverse",), "values": ()}
 
 
-@check("unique.array_api", "must", small=True, cases=each(dtype=HALVES, name=list(ARRAY_API)))
+@check("unique.array_api", "must", cases=each(dtype=HALVES, name=list(ARRAY_API)))
 def test_the_array_api_functions_follow_the_standard(backend: Backend, dtype: str, name: str) -> None:
     x = FORMATS[dtype].array([[2, NAN, 0.0], [-0.0, 2, NAN]])
     seen = require_unique(backend, x, ARRAY_API[name], method=f"unique_{name}")

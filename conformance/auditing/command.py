@@ -40,7 +40,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def main(args: argparse.Namespace) -> int:
     """0 if the samples conform, 1 for a fault at the level asked for, 2 for a misuse or a bad file."""
-    parameters = {name: value for name in DEFAULTS if (value := getattr(args, name)) is not None}
+    parameters = {name: getattr(args, name) for name in DEFAULTS}
     try:
         distribution = described(args.distribution, args.closed, parameters)
         with open_samples(args.file, args.tensor, args.dtype) as samples:

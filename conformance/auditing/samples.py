@@ -84,7 +84,7 @@ class InMemory:
 
 
 def audit(
-    x: Any, distribution: str, *, dtype: str | None = None, closed: bool = False, **parameters: float
+    x: Any, distribution: str, *, dtype: str | None = None, closed: bool = False, **parameters: float | None
 ) -> Audit:
     """Judge the samples `x`, in row-major order, as independent draws from a distribution.
 
@@ -98,6 +98,8 @@ def audit(
 def described(name: str, closed: bool, parameters: dict[str, Any]) -> Distribution:
     numbers = {}
     for keyword, value in parameters.items():
+        if value is None:
+            continue
         if not hasattr(value, "__float__"):
             raise TypeError(f"{keyword} must be a number, got {value!r}")
         numbers[keyword] = float(value)
