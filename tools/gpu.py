@@ -23,7 +23,11 @@ OUTCOMES = {"failure": "failed", "error": "failed", "skipped": "not run"}
 
 
 def python(*arguments: object) -> int:
-    return subprocess.run([sys.executable, "-m", *map(str, arguments)], cwd=ROOT, check=False).returncode
+    """Its output is printed whole when it ends, since several run at once."""
+    command = [sys.executable, "-m", *map(str, arguments)]
+    done = subprocess.run(command, cwd=ROOT, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
+    print(f"$ python {' '.join(command[1:])}\n{done.stdout}", flush=True)
+    return done.returncode
 
 
 def tests(reports: Path) -> bool:
@@ -33,7 +37,7 @@ def tests(reports: Path) -> bool:
     statuses = []
     with tempfile.TemporaryDirectory() as folder:
         junit = Path(folder, "junit.xml")
-        # The huge tensors take up to 60 GB, so those tests have the card to themselves.
+        # The huge tensors take up to 60 GB, so those tests run one at a time.
         for selection in (["-k", "not test_huge", *workers], ["-k", "test_huge"]):
             statuses.append(python("pytest", "-q", "--tb=short", "--junitxml", junit, *TESTS, *selection))
             for case in ElementTree.parse(junit).iter("testcase"):
@@ -75,7 +79,11 @@ def main() -> int:
             f"torch {torch.__version__} sees no CUDA device; `make test` checks what it can without one"
         )
     arguments.reports.mkdir(parents=True, exist_ok=True)
-    passed = {name: steps[name](arguments.reports.resolve()) for name in arguments.steps or steps}
+    chosen, reports = arguments.steps or list(steps), arguments.reports.resolve()
+    passed = {"speed": speed(reports)} if "speed" in chosen else {}  # Timed on a card that is otherwise idle.
+    checks = [name for name in chosen if name != "speed"]
+    with ThreadPoolExecutor() as pool:
+        passed |= zip(checks, pool.map(lambda name: steps[name](reports), checks), strict=True)
     print(", ".join(f"{name}: {'ok' if ok else 'FAILED'}" for name, ok in passed.items()))
     return 0 if all(passed.values()) else 1
 
