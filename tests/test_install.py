@@ -121,7 +121,7 @@ class TestInstalled:
         assert 'pip install ".[torch]"' in with_extra("-m", "conformance", "run", "--backend=torch", status=4)
 
     def test_the_suite_runs_and_renders_its_page(self, with_extra):
-        one_check = ["--backend=impl-cpu", "--select=uniform.bounds[bfloat16*"]
+        one_check = ["--backend=impl-cpu", "--select=uniform.bounds[bfloat16,0..1]"]
         with_extra("-m", "conformance", "run", *one_check, "--json=conformance-impl.json")
         with_extra("-m", "conformance", "report", "conformance-impl.json", "--html=page.html")
         assert "uniform.bounds" in (with_extra.folder / "page.html").read_text()

@@ -28,7 +28,8 @@ def bare(wheel, tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def with_extra(tmp_path_factory):
-    return installed(tmp_path_factory.mktemp("extra"), f"bf16-conformance[conformance] @ git+{ROOT.as_uri()}")
+    url = ROOT.as_uri().replace("file://", "git+file://localhost")  # Older pips insist on a host.
+    return installed(tmp_path_factory.mktemp("extra"), f"bf16-conformance[conformance] @ {url}")
 
 
 def test_the_changelog_is_installed(bare):
