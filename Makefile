@@ -22,7 +22,7 @@ test: lint
 exhaustive: setup
 	$(PYTHON) -m pytest tests/exhaustive --verbose --capture no
 
-# Every lower bound, exactly. The tests that are left out need JAX, asv or transformers.
+# Every lower bound, exactly. The tests that are left out need JAX or asv.
 OLDEST := .envs/oldest/bin/python
 LOWER_BOUNDS := import tomllib; project = tomllib.load(open("pyproject.toml", "rb"))["project"]; \
 	extras = project["optional-dependencies"]; \
@@ -31,12 +31,12 @@ LOWER_BOUNDS := import tomllib; project = tomllib.load(open("pyproject.toml", "r
 .envs/oldest/installed: pyproject.toml
 	python3 -m venv .envs/oldest
 	$(OLDEST) -c '$(LOWER_BOUNDS)' > .envs/oldest/pins.txt
-	$(OLDEST) -m pip install --quiet -r .envs/oldest/pins.txt gfloat hypothesis mpmath randomgen "setuptools>=77"
+	$(OLDEST) -m pip install --quiet -r .envs/oldest/pins.txt transformers==5.0.0 \
+		gfloat hypothesis mpmath randomgen "setuptools>=77"
 	touch $@
 
 oldest: .envs/oldest/installed
-	$(OLDEST) -m pytest tests --ignore tests/exhaustive --ignore tests/benchmarks --ignore tests/init/test_models.py \
-		-k "not jax" $(ARGS)
+	$(OLDEST) -m pytest tests --ignore tests/exhaustive --ignore tests/benchmarks -k "not jax" $(ARGS)
 	$(OLDEST) -m pytest conformance
 
 gpu: setup
