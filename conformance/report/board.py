@@ -74,6 +74,16 @@ class Column:
         passed = {row.area for row, cell in self.cells.items() if cell.count("pass")}
         return sorted(passed - {row.area for row, cell in self.cells.items() if cell.failures})
 
+    @property
+    def left_out(self) -> dict[str, list[str]]:
+        """Why cases were unsupported or not run, and the areas that each reason touches."""
+        areas: dict[str, dict[str, None]] = {}
+        for row, cell in self.cells.items():
+            for result in cell.results:
+                if result.outcome in ("unsupported", "not run"):
+                    areas.setdefault(result.message, {})[row.area] = None
+        return {reason: list(touched) for reason, touched in areas.items()}
+
 
 class Board:
     def __init__(self, files: Iterable[ResultFile]) -> None:
