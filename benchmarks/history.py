@@ -6,7 +6,7 @@ import re
 from types import ModuleType
 from typing import Any
 
-# Loaded before asv forks: no process imports them again, and every peak has the same floor.
+# Loaded before asv forks, so that no process imports them again.
 import jax  # noqa: F401
 import numba  # noqa: F401
 
