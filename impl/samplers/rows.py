@@ -47,8 +47,9 @@ class SelectedRows:
         torch, value = import_torch(), views.to_torch(self.value)
         rows, firsts = np.unique(views.to_numpy(self.rows), return_index=True)
         indices = torch.as_tensor(rows[None], device=value.device)
-        return torch.sparse_coo_tensor(
-            indices, value[firsts], self.shape, device=value.device, check_invariants=False, is_coalesced=True
+        # In torch 2.11, `torch.sparse_coo_tensor` warns about its invariant checks whatever it is told.
+        return torch.ops.aten.sparse_coo_tensor(
+            indices, value[firsts], self.shape, dtype=value.dtype, device=value.device, is_coalesced=True
         )
 
 
