@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+import numpy as np
 import torch
 
 from benchmarks import calls
@@ -47,6 +48,7 @@ class Row:
         return "meets must" if self.ratio >= line.must else "UNDER"
 
 
+@np.errstate(invalid="ignore")  # NumPy warns when it casts a signalling NaN.
 def measure(entry: Entry, race: Race) -> Row:
     case, line = entry.case, entry.line
     if entry.headline and line:
