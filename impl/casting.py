@@ -44,6 +44,9 @@ def cast(
     if out is not None:
         target = targets.resolve(None, dtype, None, out, offset)
         _check_alike(x, out)
+        if target.view.strides and rounding != STOCHASTIC and (order := _memory_order(out)):
+            cast(_permuted(x, order), None, rounding, out=_permuted(out, order))
+            return out
     else:
         name = "bfloat16" if dtype is None else dtypes.checked(dtype, dtypes.FLOATS)
         if isinstance(x, np.ndarray) and dtypes.is_torch_dtype(dtype):
@@ -125,7 +128,7 @@ def _check_alike(x: Array, out: Array) -> None:
 
 
 def _source(x: Array, target: Target) -> View:
-    """Contiguous values on the target's device, which writing the target cannot disturb."""
+    """Values that writing the target cannot disturb. The CUDA kernels need them contiguous."""
     x = x.to_local() if is_dtensor(x) else x
     if target.backend not in ("cpu", "cuda"):
         return View(x, addressable=False)
@@ -133,7 +136,9 @@ def _source(x: Array, target: Target) -> View:
         raise TypeError(f"x must be a plain tensor; got {type(x).__name__}")
     source = View(x)
     targets.check_storage(source, "x")
-    if source.strides is None and (target.is_new or not source.meets(target.view)):
+    if (source.strides is None or target.backend == "cpu") and (
+        target.is_new or not source.meets(target.view)
+    ):
         return source
     return View(
         x.copy() if isinstance(x, np.ndarray) else x.clone(memory_format=import_torch().contiguous_format)

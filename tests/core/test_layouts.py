@@ -82,6 +82,17 @@ def test_cast_reads_and_writes_any_layout(source, data):
     np.testing.assert_array_equal(impl.cast(x, "bfloat16"), values.astype("bfloat16"))
 
 
+@pytest.mark.parametrize("rounding", ["nearest", "stochastic"])
+@pytest.mark.parametrize("source_cut", [np.s_[:, :900], np.s_[:, ::2]], ids=str)
+@pytest.mark.parametrize("turned", ["source", "out", "both", "neither"])
+def test_threads_share_a_cast_of_strided_matrices(turned, source_cut, rounding):
+    x, out = impl.normal((900, 1800), dtype="float32", seed=1)[source_cut], np.empty((900, 900), "bfloat16")
+    x, out = x.T if turned in ("source", "both") else x, out.T if turned in ("out", "both") else out
+    stream = {"seed": 1} if rounding == "stochastic" else {}
+    assert impl.cast(x, None, rounding, out=out, **stream) is out
+    np.testing.assert_array_equal(out, impl.cast(x.copy(), None, rounding, **stream))
+
+
 def test_a_packed_field_is_written_unaligned():
     records = np.zeros(1000, [("flag", "u1"), ("weight", "f4")])
     impl.uniform(out=records["weight"], seed=6)

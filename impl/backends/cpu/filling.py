@@ -7,8 +7,9 @@ from collections.abc import Callable
 import numpy as np
 
 from impl.backends.cpu import strided
-from impl.backends.cpu.runs import contiguous_kernel
-from impl.backends.cpu.threads import share
+from impl.backends.cpu.grouping import gathering
+from impl.backends.cpu.runs import Job, contiguous_kernel
+from impl.backends.cpu.threads import share, thread_count
 from impl.backends.cpu.vectors import BLOCKS, LANES, column_loop_for, is_compiled, loop_for
 from impl.layout import Place, View, index_strides, merged_axes
 from impl.maps import Program
@@ -21,17 +22,17 @@ _NO_ROWS = np.empty(0, np.int64)
 def fill(
     view: View, program: Program, stream: tuple[int, int], place: Place, source: View | None = None
 ) -> None:
-    """Write every element of `view`. `source`, if the map reads one, is contiguous and of the same shape."""
+    """Write every element of `view`. `source`, if the map reads one, has the same shape and lies apart."""
     job = job_for(program, stream, place.first, view.address, source)
-    if view.strides is not None or place.strides is not None:
-        if _suits_columns(view, program, place):
-            _fill_columns((column_loop_for(program.map).address, *job[1:]), view)
+    if view.strides is None and place.strides is None and (source is None or source.strides is None):
+        if view.size < 2 * GRAIN:
+            contiguous_kernel()(job, 0, 0, view.size)
         else:
-            _fill_strided(job, view, place)
-    elif view.size < 2 * GRAIN:
-        contiguous_kernel()(job, 0, 0, view.size)
+            share(functools.partial(contiguous_kernel(), job), view.size, GRAIN)
+    elif _suits_columns(view, program, place, source):
+        _fill_columns(Job(*job)._replace(loop=column_loop_for(program.map).address), view, source)
     else:
-        share(functools.partial(contiguous_kernel(), job), view.size, GRAIN)
+        _fill_strided(Job(*job), view, place, source)
 
 
 def job_for(
@@ -51,37 +52,50 @@ def _prepare(program: Program) -> tuple[tuple[int, int, int], np.ndarray]:
     return (loop_for(program.map).address, numbers.ctypes.data, program.map.itemsize), numbers
 
 
-def _suits_columns(view: View, program: Program, place: Place) -> bool:
-    if view.strides is None or len(view.shape) != 2 or place.strides is not None or place.first % 4:
+def _suits_columns(view: View, program: Program, place: Place, source: View | None) -> bool:
+    if len(view.shape) != 2 or place.strides is not None or place.first % 4:
         return False
-    (height, width), map = view.shape, program.map
-    transposed = view.strides[0] == view.itemsize and height >= BLOCKS and width % 4 == 0
-    return transposed and map.random and not map.source_kind and not is_compiled(map)
+    height, width = view.shape
+    transposed = all(each.strides and each.strides[0] == each.itemsize for each in (view, source or view))
+    return (
+        transposed
+        and height >= BLOCKS
+        and width % 4 == 0
+        and program.map.random
+        and not is_compiled(program.map)
+    )
 
 
-def _fill_columns(job: tuple[int, ...], view: View) -> None:
+def _fill_columns(job: Job, view: View, source: View | None) -> None:
     height, width = view.shape
     strips_down = -(-4 * height // GRAIN)
-    matrix = height, strips_down, view.byte_strides()[1], width // 4
+    matrix = height, strips_down, width // 4, *(each.byte_strides()[1] for each in (view, source or view))
     strips = strips_down * width // 4
     share(functools.partial(strided.column_kernel(), job, matrix), strips, -(-GRAIN * strips // view.size))
 
 
-def _fill_strided(job: tuple[int, ...], view: View, place: Place) -> None:
+def _fill_strided(job: Job, view: View, place: Place, source: View | None) -> None:
+    steps = index_strides(view.shape, place)
     kernel, tables, tiling = _plan(
-        view.shape,
-        view.byte_strides(),
-        index_strides(view.shape, place),
-        view.itemsize,
-        place.rows is not None,
+        view.shape, view.byte_strides(), steps, view.itemsize, place.rows is not None
     )
-    if tiling is None:
-        rows = _NO_ROWS if place.rows is None else place.rows
-        share(functools.partial(kernel, job, *tables, rows), view.size, GRAIN // 2)
-    else:
+    rows = _NO_ROWS if place.rows is None else place.rows
+    if tiling is not None:
+        if source is not None:
+            source = gathering.contiguous(source)
+            job = job._replace(source=source.address)
         height, width, tile_height, tile_width = tiling
         tiles = view.size // (height * width) * -(-height // tile_height) * -(-width // tile_width)
         share(functools.partial(kernel, job, *tables, tiling), tiles, -(-GRAIN * tiles // (2 * view.size)))
+    elif source is None:
+        share(functools.partial(kernel, job, *tables, rows), view.size, GRAIN // 2)
+    else:
+
+        def fill_stretch(thread: int, address: int, start: int, count: int) -> None:
+            moved = job._replace(source=(address - start * job.source_itemsize) % 2**64)
+            kernel(moved, *tables, rows, thread, start, start + count)
+
+        gathering.each_stretch(source, fill_stretch, thread_count())
 
 
 @functools.lru_cache(maxsize=256)

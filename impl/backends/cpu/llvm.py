@@ -12,6 +12,10 @@ def shuffle(builder: Any, first: Any, second: Any, order: list[int]) -> Any:
     return builder.shuffle_vector(first, second, ir.Constant(ir.VectorType(I32, len(order)), order))
 
 
+def joined(builder: Any, first: Any, second: Any) -> Any:
+    return shuffle(builder, first, second, list(range(2 * first.type.count)))
+
+
 def pointer_to(builder: Any, address: Any, pointee: Any, index: Any = 0) -> Any:
     index = I64(index) if isinstance(index, int) else index
     return builder.gep(builder.inttoptr(address, pointee.as_pointer()), [index])
@@ -20,13 +24,11 @@ def pointer_to(builder: Any, address: Any, pointee: Any, index: Any = 0) -> Any:
 def transposed(builder: Any, row: Callable[[int], Any], side: int) -> list[Any]:
     """Transpose four stacked squares at once, each inside its own 16 bytes, where shuffles are cheapest."""
 
-    def joined(first: Any, second: Any) -> Any:
-        return shuffle(builder, first, second, list(range(2 * first.type.count)))
-
-    vectors = [
-        joined(joined(row(i), row(i + side)), joined(row(i + 2 * side), row(i + 3 * side)))
+    pairs = [
+        [joined(builder, row(i + square * side), row(i + (square + 1) * side)) for square in (0, 2)]
         for i in range(side)
     ]
+    vectors = [joined(builder, *pair) for pair in pairs]
     half = side // 2
     zipped = [square * side + i // 2 + i % 2 * 4 * side for square in range(4) for i in range(side)]
     for _ in range(side.bit_length() - 1):

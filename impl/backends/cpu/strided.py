@@ -137,8 +137,8 @@ def column_kernel() -> Callable[..., None]:
 
     def fill_columns(fields: Any, matrix: Any, _: int, start: int, stop: int) -> None:
         job = as_job(fields)
-        height, strips_down, pitch, row_blocks = matrix
-        steps = np.array([pitch, row_blocks])
+        height, strips_down, row_blocks, pitch, source_pitch = matrix
+        steps = np.array([row_blocks, pitch, source_pitch, 0])
         for strip in range(start, stop):
             across, down = divmod(strip, strips_down)
             top, bottom = height * down // strips_down, height * (down + 1) // strips_down
@@ -151,6 +151,7 @@ def column_kernel() -> Callable[..., None]:
                     job.out + 4 * across * pitch + row * job.itemsize,
                     job.block + row * row_blocks + across,
                 )
+                steps[3] = job.source + 4 * across * source_pitch + row * job.source_itemsize
                 call(job.loop, (out, steps.ctypes.data, job.parameters, job.key, job.number, block, vectors))
 
-    return jit.kernel(fill_columns, types.void(JOB_FIELDS, types.UniTuple(types.int64, 4), *_RANGE))
+    return jit.kernel(fill_columns, types.void(JOB_FIELDS, types.UniTuple(types.int64, 5), *_RANGE))

@@ -10,7 +10,7 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 
 from impl.backends.cpu import jit
-from impl.backends.cpu.llvm import I32, I64, pointer_to, shuffle
+from impl.backends.cpu.llvm import I32, I64, joined, pointer_to, shuffle
 from impl.backends.cpu.recorder import VectorRecorder
 from impl.maps import PARAMETER_COUNT, Inputs, Map
 from impl.maps.lanes import Lane
@@ -35,8 +35,8 @@ def loop_for(map: Map) -> Any:
 def column_loop_for(map: Map) -> Any:
     """The same for four columns of a transposed matrix, where each lane is a row with a block of its own.
 
-    In place of the source's address it takes that of two int64: the bytes from one column to the next,
-    and the blocks from one row to the next.
+    In place of the source's address it takes that of four int64: the blocks from one row to the next, the
+    bytes from one column to the next in the output and in the source, and the source's address.
     """
     return _compile(_record_column_loop, map)
 
@@ -82,17 +82,35 @@ def _record_loop(map: Map, builder: Any, arguments: list[Any]) -> None:
 
 def _record_column_loop(map: Map, builder: Any, arguments: list[Any]) -> None:
     out, steps, parameters, key, number, block, vectors = arguments
-    pitch, row_blocks = (builder.load(pointer_to(builder, steps, I64, i)) for i in range(2))
+    row_blocks, pitch, source_pitch, source = (
+        builder.load(pointer_to(builder, steps, I64, i)) for i in range(4)
+    )
     recorder = _recorder(builder, parameters)
     by_column = [2 * row + column % 2 + (column & 2) * BLOCKS for column in range(4) for row in range(BLOCKS)]
     with cgutils.for_range(builder, vectors) as loop:
         first_block = builder.add(block, builder.mul(builder.mul(loop.index, I64(BLOCKS)), row_blocks))
         word = _record_words(recorder, (key, number, first_block, row_blocks), by_column)
-        patterns = _record_map(map, Inputs(recorder, word))
-        for column in range(4):
-            part = shuffle(builder, patterns, patterns, list(range(column * BLOCKS, (column + 1) * BLOCKS)))
-            address = builder.add(out, builder.mul(pitch, I64(column)))
-            builder.store(part, pointer_to(builder, address, part.type, loop.index), align=1)
+        value = None
+        if map.source_kind:
+            part_type = VectorRecorder(builder, BLOCKS).type_of(map.source_kind)
+            pointers = _column_pointers(builder, source, source_pitch, part_type, loop.index)
+            a, b, c, d = (builder.load(pointer, align=1) for pointer in pointers)
+            value = Lane(
+                recorder, map.source_kind, joined(builder, joined(builder, a, b), joined(builder, c, d))
+            )
+        patterns = _record_map(map, Inputs(recorder, word, value))
+        parts = [
+            shuffle(builder, patterns, patterns, [*range(i, i + BLOCKS)]) for i in range(0, LANES, BLOCKS)
+        ]
+        for part, pointer in zip(
+            parts, _column_pointers(builder, out, pitch, parts[0].type, loop.index), strict=True
+        ):
+            builder.store(part, pointer, align=1)
+
+
+def _column_pointers(builder: Any, first: Any, pitch: Any, part_type: Any, index: Any) -> list[Any]:
+    columns = [builder.add(first, builder.mul(pitch, I64(column))) for column in range(4)]
+    return [pointer_to(builder, column, part_type, index) for column in columns]
 
 
 def _recorder(builder: Any, parameters: Any) -> VectorRecorder:
