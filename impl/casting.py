@@ -82,7 +82,8 @@ def _in_a_standard_dtype(x: Array, wanted: Any, rounding: str) -> Array:
             return _rounded_to_odd(x)
         if rounding != NEAREST:
             raise ValueError(f"rounding must be 'nearest' from {x.dtype} to float64; got {rounding!r}")
-        return x.astype(np.float64)
+        with np.errstate(over="ignore", under="ignore"):
+            return x.astype(np.float64)
     elif np.can_cast(x.dtype, np.float32):  # The 8-bit and smaller types of ml_dtypes.
         return x.astype(np.float32)
     raise TypeError(f"x must hold floats or integers; got dtype {x.dtype}")

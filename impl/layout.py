@@ -1,6 +1,7 @@
 """Where a target's elements lie, in memory and in the stream."""
 
 import ctypes
+import functools
 import itertools
 import math
 import operator
@@ -44,9 +45,8 @@ class View:
         """The first address that it uses, and the one after its last."""
         if self.strides is None:
             return self.address, self.address + self.size * self.itemsize
-        reaches = [(size - 1) * stride for size, stride in zip(self.shape, self.strides, strict=True)]
-        backwards = sum(reach for reach in reaches if reach < 0)
-        return self.address + backwards, self.address + sum(reaches) - backwards + self.itemsize
+        backwards, forwards = _reach(self.shape, self.strides)
+        return self.address + backwards, self.address + forwards + self.itemsize
 
     def meets(self, other: "View") -> bool:
         """Whether their extents share an address."""
@@ -68,6 +68,13 @@ class Place(NamedTuple):
 START = Place()
 
 
+@functools.lru_cache(maxsize=256)
+def _reach(shape: tuple[int, ...], strides: tuple[int, ...]) -> tuple[int, int]:
+    reaches = [(size - 1) * stride for size, stride in zip(shape, strides, strict=True)]
+    return sum(min(reach, 0) for reach in reaches), sum(max(reach, 0) for reach in reaches)
+
+
+@functools.lru_cache(maxsize=256)
 def row_major(shape: tuple[int, ...], unit: int = 1) -> tuple[int, ...]:
     return tuple(itertools.accumulate(reversed(shape), operator.mul, initial=unit))[-2::-1]
 
@@ -103,15 +110,16 @@ def pieces(shape: tuple[int, ...], place: Place, limit: int) -> Iterator[tuple[t
 
 
 def overlaps_itself(view: View) -> bool:
-    if view.strides is None or view.size == 0:
-        return False
-    axes = sorted(
-        (abs(stride), size) for size, stride in zip(view.shape, view.strides, strict=True) if size > 1
-    )
-    reach = view.itemsize
+    return view.strides is not None and view.size > 0 and _overlaps(view.shape, view.strides, view.itemsize)
+
+
+@functools.lru_cache(maxsize=256)
+def _overlaps(shape: tuple[int, ...], strides: tuple[int, ...], itemsize: int) -> bool:
+    axes = sorted((abs(stride), size) for size, stride in zip(shape, strides, strict=True) if size > 1)
+    reach = itemsize
     for stride, size in axes:
         if stride < reach:
-            return _interleaved_axes_collide(axes, view.itemsize)
+            return _interleaved_axes_collide(axes, itemsize)
         reach += (size - 1) * stride
     return False
 

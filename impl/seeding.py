@@ -50,7 +50,7 @@ def take_stream(operator: Operator, seed: Any, generator: Any, target: Array) ->
         key = arguments.integer("seed", seed, 0, LARGEST_SEED)
     elif not is_tensor(target):
         key, call = _next_call(_default.current() if generator is None else generator)
-    elif generator is None and backends.name_for(target) is None:
+    elif generator is None and backends.is_hollow(target):
         key = 0  # As with torch's own functions, a meta or fake tensor draws nothing.
     else:
         if target.is_cuda:

@@ -28,12 +28,19 @@ def name_for(array: Array) -> str | None:
     if array.is_meta:
         return None
     if _intercepts_operators(array.__class__):
-        return None if array.untyped_storage().device.type == "meta" else "host_copy"
+        return None if is_hollow(array) else "host_copy"
     if forced := _forced.get():
         return forced
     if array.is_cpu:
         return "cpu"
     return "cuda" if array.is_cuda and _has_triton() else "host_copy"
+
+
+def is_hollow(tensor: Array) -> bool:
+    """Whether it is a meta or a fake tensor."""
+    return tensor.is_meta or (
+        _intercepts_operators(tensor.__class__) and tensor.untyped_storage().device.type == "meta"
+    )
 
 
 @contextlib.contextmanager
@@ -63,7 +70,12 @@ def _intercepts_operators(tensor_type: Any) -> bool:
 def _has_triton() -> bool:
     """The interpreter would read device addresses on the host, and the kernels hold NVIDIA's assembly."""
     present = importlib.util.find_spec("triton") is not None and import_torch().version.hip is None
-    return present and not _launcher().INTERPRETED and import_torch().cuda.get_device_capability() >= (8, 0)
+    return present and not _launcher().INTERPRETED and _cards_are_recent()
+
+
+def _cards_are_recent() -> bool:
+    cuda = import_torch().cuda
+    return all(cuda.get_device_capability(index) >= (8, 0) for index in range(cuda.device_count()))
 
 
 def _launcher() -> Any:

@@ -9,11 +9,12 @@ import numpy as np
 from impl import arguments, dtypes
 from impl.casting import cast
 from impl.formats import FORMATS
-from impl.init.writing import checked_shape, set_points, store_rounded, target_of
+from impl.init.writing import checked_shape, held_box, holds_elements, set_points, store_rounded, target_of
 from impl.interop import Array, eager, is_dtensor, is_tensor
 from impl.samplers import laws
+from impl.samplers.on_host import refuse_fake_mode
 from impl.targets import Target
-from impl.views import as_array
+from impl.views import as_array, to_torch
 
 
 @eager
@@ -38,6 +39,7 @@ def eye_(tensor: Array) -> Array:
     """The identity matrix, as far as it fits."""
     target = target_of(tensor, dtypes.REALS)
     diagonal = np.arange(min(checked_shape(target, (2,), "2")))
+    refuse_fake_mode("tensor", target)
     _fill(target, 0)
     set_points(target, (diagonal, diagonal), 1)
     return tensor
@@ -52,6 +54,7 @@ def dirac_(tensor: Array, groups: int = 1) -> Array:
         raise ValueError(f"groups={groups} must divide the tensor's first dimension, {outputs}")
     per_group = outputs // operator.index(groups)
     rows = np.flatnonzero(np.arange(outputs) % per_group < inputs)
+    refuse_fake_mode("tensor", target)
     _fill(target, 0)
     set_points(target, (rows, rows % per_group, *(size // 2 for size in kernel)), 1)
     return tensor
@@ -68,7 +71,10 @@ def bilinear_(tensor: Array) -> Array:
     peaks = [size + size % 2 for size in shape[2:]]
     tents = [peak - abs(np.arange(1 - size, size, 2)) for peak, size in zip(peaks, shape[2:], strict=True)]
     kernel = cast(np.outer(*tents) / math.prod(peaks), target.dtype)
-    return store_rounded(target, np.broadcast_to(kernel, shape))
+    if holds_elements(target):
+        held, part = as_array(target.view.array), kernel[held_box(target)[2:]]
+        held[...] = to_torch(part).to(held.device) if is_tensor(held) else part
+    return target.written()
 
 
 @eager

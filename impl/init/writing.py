@@ -53,7 +53,10 @@ def store_rounded(target: Target, values: Array) -> Array:
     """Write values of the whole tensor's shape, from any library or device, with one rounding."""
     if holds_elements(target):
         held = as_array(target.view.array)
-        values = values.to_local() if is_dtensor(values) else values[(*held_box(target), ...)]
+        if is_dtensor(values):
+            values = values.to_local()
+        elif values.shape != held.shape:
+            values = values[(*held_box(target), ...)]
         values = to_torch(values) if is_tensor(held) else to_numpy(values)
         if values.device == held.device:
             cast(values, out=held)

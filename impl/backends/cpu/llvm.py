@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
+from numba.core import cgutils
 
 I32, I64 = ir.IntType(32), ir.IntType(64)
 
@@ -19,6 +20,16 @@ def joined(builder: Any, first: Any, second: Any) -> Any:
 def pointer_to(builder: Any, address: Any, pointee: Any, index: Any = 0) -> Any:
     index = I64(index) if isinstance(index, int) else index
     return builder.gep(builder.inttoptr(address, pointee.as_pointer()), [index])
+
+
+def prefetch(builder: Any, pointer: Any, vector_type: Any) -> None:
+    """Ask for each cache line of a vector. An address outside the process does no harm."""
+    byte = ir.IntType(8)
+    signature = ir.FunctionType(ir.VoidType(), [byte.as_pointer(), I32, I32, I32])
+    function = cgutils.get_or_insert_function(builder.module, signature, "llvm.prefetch.p0")
+    first = builder.bitcast(pointer, byte.as_pointer())
+    for offset in range(0, vector_type.count * vector_type.element.width // 8, 64):
+        builder.call(function, [builder.gep(first, [I64(offset)]), I32(0), I32(3), I32(1)])
 
 
 def transposed(builder: Any, row: Callable[[int], Any], side: int) -> list[Any]:

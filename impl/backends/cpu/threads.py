@@ -28,7 +28,11 @@ def share(
     `grain` is the least that is worth a thread, and `thread` is below `threads`, or `thread_count()`.
     Nothing is still running when this returns or raises, Ctrl-C included.
     """
-    threads = min(threads or thread_count(), count // grain) if count >= 2 * grain else 1
+    if count < 2 * grain:
+        if count:
+            work(0, 0, count)
+        return None
+    threads = min(threads or thread_count(), count // grain)
     # Several pieces a thread even out busy cores; bounded ones let Ctrl-C through.
     piece = grain * min(max(count // (4 * threads * grain), 1), 16) if threads > 1 else 16 * grain
     starts = collections.deque(range(0, count, piece))

@@ -10,7 +10,7 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 
 from impl.backends.cpu import jit
-from impl.backends.cpu.llvm import I32, I64, joined, pointer_to, shuffle
+from impl.backends.cpu.llvm import I32, I64, joined, pointer_to, prefetch, shuffle
 from impl.backends.cpu.recorder import VectorRecorder
 from impl.maps import PARAMETER_COUNT, Inputs, Map
 from impl.maps.lanes import Lane
@@ -20,6 +20,7 @@ LANES = 256 if "avx512f" in jit.cpu_features() else 128
 """Elements in a vector. It spans many registers, whose independent multiplies hide each other's latency."""
 
 BLOCKS = LANES // 4
+_BATCH = 4
 
 # Numba pickles a closure to key its cache, so a loop's closure holds a label and not the map.
 _recordings: dict[str, Callable[[Any, list[Any]], None]] = {}
@@ -68,16 +69,37 @@ def _record_loop(map: Map, builder: Any, arguments: list[Any]) -> None:
     out, source, parameters, key, number, block, vectors = arguments
     recorder = _recorder(builder, parameters)
     in_stream_order = [2 * (word // 4) + word % 2 + (word & 2) * BLOCKS for word in range(LANES)]
-    with cgutils.for_range(builder, vectors) as loop:
-        word = value = None
-        if map.random:
-            first_block = builder.add(block, builder.mul(loop.index, I64(BLOCKS)))
-            word = _record_words(recorder, (key, number, first_block, I64(1)), in_stream_order)
-        if map.source_kind:
-            pointer = pointer_to(builder, source, recorder.type_of(map.source_kind), loop.index)
-            value = Lane(recorder, map.source_kind, builder.load(pointer, align=1))
-        patterns = _record_map(map, Inputs(recorder, word, value))
-        builder.store(patterns, pointer_to(builder, out, patterns.type, loop.index), align=1)
+    arrays = [(out, recorder.type_of(f"u{8 * map.itemsize}"))]
+    arrays += [(source, recorder.type_of(map.source_kind))] if map.source_kind else []
+
+    def words(vector: Any) -> Lane:
+        first_block = builder.add(block, builder.mul(vector, I64(BLOCKS)))
+        return _record_words(recorder, (key, number, first_block, I64(1)), in_stream_order)
+
+    def write(vector: Any, word: Lane | None) -> None:
+        destination, *sources = (pointer_to(builder, *array, vector) for array in arrays)
+        value = map.source_kind and Lane(recorder, map.source_kind, builder.load(sources[0], align=1))
+        builder.store(_record_map(map, Inputs(recorder, word, value)), destination, align=1)
+
+    if not (map.random and map.source_kind):
+        with cgutils.for_range(builder, vectors) as loop:
+            write(loop.index, words(loop.index) if map.random else None)
+        return
+
+    # Loads among Philox's instructions hardly overlap, so each batch makes its words first, while the
+    # next batch's memory arrives.
+    held = cgutils.alloca_once(builder, recorder.type_of("u32"), size=_BATCH)
+    with cgutils.for_range_slice(builder, I64(0), vectors, I64(_BATCH), I64) as (start, _):
+        left = builder.sub(vectors, start)
+        count = builder.select(builder.icmp_signed("<", left, I64(_BATCH)), left, I64(_BATCH))
+        with cgutils.for_range(builder, count) as loop:
+            vector = builder.add(start, loop.index)
+            for array in arrays:
+                prefetch(builder, pointer_to(builder, *array, builder.add(vector, I64(_BATCH))), array[1])
+            builder.store(words(vector).value, builder.gep(held, [loop.index]))
+        with cgutils.for_range(builder, count) as loop:
+            word = Lane(recorder, "u32", builder.load(builder.gep(held, [loop.index])))
+            write(builder.add(start, loop.index), word)
 
 
 def _record_column_loop(map: Map, builder: Any, arguments: list[Any]) -> None:
