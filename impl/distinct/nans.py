@@ -1,13 +1,19 @@
 """Parting the NaNs that a backend merged."""
 
-from collections.abc import Callable
+import functools
+from collections.abc import Callable, Iterator
+from typing import Any
 
+import numpy as np
+
+from impl import backends
 from impl.distinct.request import Found, Request
 from impl.distinct.results import as_requested, library_of, piece_length
 from impl.formats import FORMATS
-from impl.interop import Array
+from impl.interop import Array, is_tensor
 from impl.layout import START, pieces
 from impl.reading import signed_bits
+from impl.views import to_numpy, to_torch
 
 Finder = Callable[[Array, Request], Found]
 
@@ -18,37 +24,75 @@ def is_nan(x: Array, dtype: str) -> Array:
 
 
 def find_with_nans_apart(find: Finder, x: Array, request: Request) -> Found:
-    """Each NaN element is a value, and they come last, in order of appearance."""
-    found = find(x, request)
-    if not found.has_nan or (request.sorted and not is_nan(found.values[-1:], request.dtype)[0]):
-        return found
-    plain = request.for_sorting()._replace(index_dtype="int64")
-    if plain != request:
-        del found
-        found = find(x, plain)
-        if not is_nan(found.values[-1:], request.dtype)[0]:
-            return as_requested(found, request, x, x.shape)
-
-    library, (values, first, inverse, counts, _) = library_of(x), found
-    nans, positions = _nans(x, request.dtype)
-    if plain.first:
-        first = library.concatenate([first[:-1], positions])
-    if plain.inverse:
-        inverse.reshape(-1)[positions] = library.arange(len(nans), device=x.device) + (len(values) - 1)
-    if plain.counts:
-        counts = library.concatenate([counts[:-1], library.ones_like(positions)])
-    values = library.concatenate([signed_bits(values)[:-1], nans]).view(x.dtype)
-    return as_requested(Found(values, first, inverse, counts), request, x, x.shape)
+    """Each NaN element is a value. Sorted, they come last, in order of appearance."""
+    if not (request.first or request.inverse or request.counts):
+        request = request._replace(index_dtype="int64")
+    found = find(x, request if request.sorted else request._replace(first=True))
+    if found.has_nan and is_nan(found.values[-1:] if request.sorted else found.values, request.dtype).any():
+        if is_tensor(x) and backends.name_for(x) == "cpu":  # NumPy is the faster on small pieces.
+            found = Found(*(part if part is None else to_numpy(part) for part in found[:4]))
+            parted = _parted(found, np.from_dlpack(signed_bits(x)), request)
+            return Found(*(part if part is None else to_torch(part) for part in parted[:4]))
+        found = _parted(found, signed_bits(x), request)
+    return found if request.first else found._replace(first=None)
 
 
-def _nans(x: Array, dtype: str) -> tuple[Array, Array]:
-    library, patterns, positions = library_of(x), [], []
-    for box, place in pieces(x.shape, START, piece_length(x)):
-        piece = x[(*box, ...)].reshape(-1)
-        (hits,) = library.where(is_nan(piece, dtype))
-        patterns.append(signed_bits(piece)[hits])
-        positions.append(hits + place.first)
-    return library.concatenate(patterns), library.concatenate(positions)
+def _parted(merged: Found, bits: Array, request: Request) -> Found:
+    """The merged NaN stands for the first. The others go straight into results of their final size."""
+    library, known = library_of(bits), len(merged.values)
+    arange = functools.partial(library.arange, device=bits.device)
+    nan = int(library.where(is_nan(merged.values, request.dtype))[0][0])
+    if request.counts:
+        total = known - 1 + merged.counts[nan].item()
+        signed_bits(merged.counts)[nan] = 1
+    else:
+        total = known - 1 + sum(int(library.count_nonzero(mask)) for *_, mask in _scan(bits, request.dtype))
+    parts = (merged.values, merged.first if request.first else None, merged.counts)
+    values, first, counts = results = [
+        part if part is None else library.empty(total, dtype=part.dtype, device=bits.device) for part in parts
+    ]
+    if request.counts:
+        signed_bits(counts)[...] = 1
+    places, met = arange(known), 0
+    firsts = None if request.sorted else _converted(merged.first, library.int64)
+
+    for start, piece, mask in _scan(bits, request.dtype):
+        (hits,) = library.where(mask)
+        added, met, hits = max(met - 1, 0), met + len(hits), hits if met else hits[1:]
+        positions, new = hits + start, arange(added, added + len(hits))
+        inverse = merged.inverse.reshape(-1)[start : start + len(piece)] if request.inverse else None
+        if firsts is None:
+            new += known
+        else:
+            new += library.searchsorted(firsts, positions)
+            here = slice(*(int(library.searchsorted(firsts, end)) for end in (start, start + len(piece))))
+            places[here] += added + library.searchsorted(positions, firsts[here])
+            if request.inverse:
+                _put(inverse, ..., places[_converted(inverse, library.int64)])
+        _put(values, new, piece[hits])
+        _put(first, new, positions)
+        _put(inverse, hits, new)
+    for result, part in zip(results, parts, strict=True):
+        if part is not None:
+            signed_bits(result)[places] = signed_bits(part)
+    return Found(values, first, merged.inverse, counts)
+
+
+def _scan(bits: Array, dtype: str) -> Iterator[tuple[int, Array, Array]]:
+    """Each flat piece in turn, after its position and before the mask of its NaNs."""
+    for box, place in pieces(bits.shape, START, piece_length(bits)):
+        piece = bits[(*box, ...)].reshape(-1)
+        yield place.first, piece, is_nan(piece, dtype)
+
+
+def _put(result: Array | None, index: Any, integers: Array) -> None:
+    if result is not None:
+        signed = signed_bits(result)
+        signed[index] = _converted(integers, signed.dtype)
+
+
+def _converted(integers: Array, dtype: Any) -> Array:
+    return library_of(integers).asarray(integers, dtype=dtype, device=integers.device)
 
 
 def find_with_nan_rows_apart(find: Finder, x: Array, request: Request) -> Found:

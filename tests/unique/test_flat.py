@@ -189,3 +189,15 @@ def test_the_smallest_patterns_are_three_values():
 def test_integers_too_close_for_float64_stay_apart():
     x = np.array([2**64 - 1, 2**63, 2**64 - 2, 2**63 + 1, 0], np.uint64)
     assert impl.unique(x).tolist() == sorted(x.tolist())
+
+
+@pytest.mark.parametrize("in_order", [True, False])
+@pytest.mark.parametrize(("size", "index_dtype"), [(200, "uint8"), (60_000, "uint16"), (150_000, "uint32")])
+def test_nans_are_parted_across_pieces_in_any_index_dtype(in_order, size, index_dtype):
+    x = drawn("bfloat16", size, size // 2)
+    x[size // 2 :: 3] = np.nan
+    options = {"equal_nan": False, "sorted": in_order, "index_dtype": index_dtype}
+    check(x.reshape(4, -1).T, EVERY_FLAG, **options)
+    check(x, ALL_OR_NONE, tensor=True, **options)
+    with impl.backends.forced("host_copy"):
+        check(x, ALL_OR_NONE, tensor=True, **options)
