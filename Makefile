@@ -17,7 +17,7 @@ lint: setup
 
 test: lint
 	$(PYTHON) -m pytest tests --ignore tests/exhaustive --numprocesses 2 --dist worksteal
-	$(PYTHON) -m pytest conformance
+	$(PYTHON) -m pytest conformance --numprocesses 2 --dist loadgroup
 
 exhaustive: setup
 	$(PYTHON) -m pytest tests/exhaustive --verbose --capture no
