@@ -11,6 +11,7 @@ from impl.init.writing import checked_shape, held_box, holds_elements, set_point
 from impl.interop import Array, eager
 from impl.samplers import laws
 from impl.samplers.normal import normal_law
+from impl.samplers.on_host import refuse_fake_mode
 from impl.seeding import Operator, Stream, take_stream
 from impl.targets import Target
 
@@ -35,7 +36,8 @@ def orthogonal_(tensor: Array, gain: float = 1, generator: Any = None, *, seed: 
     normals = np.empty((max(rows, columns), min(rows, columns)), np.float32)
     laws.write(Target(normals, "float32"), normal_law("float32", 0.0, 1.0), stream)
     q, r = np.linalg.qr(normals.astype(np.float64))
-    q *= gain * np.copysign(1.0, np.diagonal(r))  # QR's own signs would bias the law.
+    with np.errstate(under="ignore"):
+        q *= gain * np.copysign(1.0, np.diagonal(r))  # QR's own signs would bias the law.
     return store_rounded(target, (q if rows >= columns else q.T).reshape(shape))
 
 
@@ -50,6 +52,7 @@ def sparse_(
     if not 0 <= share <= 1:
         raise ValueError(f"sparsity must be between 0 and 1; got {sparsity!r}")
     law = normal_law(target.dtype, 0.0, arguments.real("std", std))
+    refuse_fake_mode("tensor", target)
     stream = take_stream(Operator.SPARSE, seed, generator, tensor)
     laws.write(target, law, stream)
     if share and holds_elements(target):

@@ -28,6 +28,7 @@ def split_half(sigmas: float) -> tuple[float, float]:
     return inside / 2, (1 - inside) / 2
 
 
+@np.errstate(under="ignore")
 def table_law(window: Window, fmt: Format, bounds: tuple[int, int]) -> Program:
     """A table of the first word that gives each 16-bit value: the law is right to the word."""
     anchor, slope = window.anchor, window.distance
@@ -59,6 +60,7 @@ def _reach(slope: float) -> float:
     return 2 * _NEGLIGIBLE / (slope + math.sqrt(slope * slope + 2 * _NEGLIGIBLE))
 
 
+@np.errstate(under="ignore")
 def _cdf(edges: np.ndarray, left: float, right: float, std: float, slope: float) -> np.ndarray:
     """The share of the mass on [left, right] below each edge, all measured from the anchor."""
     span = right - left
@@ -70,9 +72,8 @@ def _cdf(edges: np.ndarray, left: float, right: float, std: float, slope: float)
         t = position / std
         return _exp(-t * (slope + t / 2))
 
-    with np.errstate(under="ignore"):
-        sides = density(centres - widths * _GAUSS_NODE) + density(centres + widths * _GAUSS_NODE)
-        masses = np.cumsum(widths / span * (5 * sides + 8 * density(centres)))
+    sides = density(centres - widths * _GAUSS_NODE) + density(centres + widths * _GAUSS_NODE)
+    masses = np.cumsum(widths / span * (5 * sides + 8 * density(centres)))
     return np.concatenate([[0.0], masses])[np.searchsorted(knots, edges)] / masses[-1]
 
 
