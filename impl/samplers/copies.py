@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from impl import backends, dtypes, targets, views
+from impl import allocation, backends, dtypes, targets, views
 from impl.interop import Array, import_torch, is_tensor
 from impl.layout import View
 from impl.reading import signed_bits
@@ -18,8 +18,10 @@ _INDEXABLE = {*dtypes.FLOATS, "int8", "int16", "int32", "int64", "uint8", "bool"
 class Source:
     """`values` is `x` in a form that its library can index, and `deliver` turns a result back."""
 
-    def __init__(self, x: Any) -> None:
+    def __init__(self, x: Any, dtype: Any, device: Any, out: Any) -> None:
         on_host.refuse_dtensor("x", x)
+        if dtype is not None or device is not None:
+            x = _as_named(x, dtype, device, out)
         self.x = self.values = views.as_array(x)
         self.shape = tuple(self.x.shape)
         backend = backends.name_for(self.x)
@@ -61,3 +63,16 @@ class Source:
             return result
         target.result[...] = result
         return target.result
+
+
+def _as_named(x: Any, dtype: Any, device: Any, out: Any) -> Array:
+    """`x` in the library and on the device that the shared keywords name. Its values never change."""
+    values = views.as_array(x)
+    if dtype is not None and dtypes.checked(dtype, dtypes.REALS) != dtypes.name_of(values.dtype):
+        raise ValueError(f"dtype={dtype!r} conflicts with x, whose dtype is {values.dtype}: cast x first")
+    if out is not None:
+        targets.resolve(None, dtype, device, out, allowed=dtypes.REALS)
+        return x
+    if device is not None:
+        return views.to_torch(x).to(allocation.checked_device(device))
+    return views.to_torch(x) if dtypes.is_torch_dtype(dtype) else x

@@ -16,14 +16,21 @@ from impl.seeding import Operator, Stream, take_stream
 
 @eager
 def random_crop(
-    x: Any, size: Any, *, out: Array = None, seed: int | None = None, generator: Any = None
+    x: Any,
+    size: Any,
+    *,
+    dtype: Any = None,
+    device: Any = None,
+    out: Array = None,
+    seed: int | None = None,
+    generator: Any = None,
 ) -> Array:
     """A copy of a window of `x` with the shape `size`. Every position that fits is equally likely.
 
     `size` names the trailing axes. Those before it are a batch, and each item gets a position of its own;
     to cut them all alike, name those axes too, at their full length. Gradients flow back to a tensor.
     """
-    source, window = Source(x), arguments.shape_of(size, "size")
+    source, window = Source(x, dtype, device, out), arguments.shape_of(size, "size")
     leading = len(source.shape) - len(window)
     batch, whole = source.shape[:leading], source.shape[leading:]
     if leading < 0 or any(length > room for length, room in zip(window, whole, strict=True)):

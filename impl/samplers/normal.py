@@ -106,7 +106,12 @@ def truncated_normal_law(
     window = Window(
         mean, std, mean - 2 * std if low is None else low, mean + 2 * std if high is None else high
     )
-    bounds = _ordinals_inside(window, fmt)
+    try:
+        bounds = _ordinals_inside(window, fmt)
+    except ValueError as error:
+        if low is None or high is None:
+            raise ValueError(f"{error} (a bound left out is 2 * std={std!r} from mean={mean!r})") from None
+        raise
     if std == 0 and window.anchor != mean:
         raise ValueError(f"with std=0, mean={mean!r} must lie between low={low!r} and high={high!r}")
     if std == 0 or bounds[0] == bounds[1]:

@@ -39,13 +39,20 @@ def permutation(
 
 @eager
 def shuffle(
-    x: Any, axis: int = 0, *, out: Array = None, seed: int | None = None, generator: Any = None
+    x: Any,
+    axis: int = 0,
+    *,
+    dtype: Any = None,
+    device: Any = None,
+    out: Array = None,
+    seed: int | None = None,
+    generator: Any = None,
 ) -> Array:
     """A copy of `x`, of any dtype, taken along `axis` in the order of `permutation(x.shape[axis])`.
 
     Gradients flow back to a tensor. `out=x` shuffles in place.
     """
-    source = Source(x)
+    source = Source(x, dtype, device, out)
     shape = source.shape
     if not shape:
         raise ValueError(f"x must have at least one axis; got {x!r}")
