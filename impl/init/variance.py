@@ -231,7 +231,8 @@ def _fan(shape: tuple[int, ...], mode: str, fan_in: Any, fan_out: Any, layout: A
     if fan_out is not None:
         fan_out = _positive("fan_out", fan_out)
     if (fan_in is None and mode != "fan_out") or (fan_out is None and mode != "fan_in"):
-        own_in, own_out = fans_of(shape, layout)
+        # As in torch, an empty placeholder is left alone, though a vector has no fans.
+        own_in, own_out = (0, 0) if shape == (0,) else fans_of(shape, layout)
         fan_in, fan_out = fan_in or own_in, fan_out or own_out
     if mode == "fan_in":
         return fan_in

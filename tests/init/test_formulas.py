@@ -139,3 +139,9 @@ def test_sparse_places_are_uniform_and_independent_of_the_values():
     assert len(counts) == math.comb(5, 2)
     assert stats.chisquare(counts).pvalue > 1e-6
     assert stats.kstest(weight[weight != 0], stats.norm(0, 2).cdf).pvalue > 1e-6
+
+
+@pytest.mark.parametrize("fill", [init.kaiming_uniform_, init.kaiming_normal_])
+def test_an_empty_placeholder_is_left_alone_as_in_torch(fill):
+    placeholder = torch.empty(0)
+    assert fill(placeholder) is placeholder
