@@ -18,8 +18,15 @@ def html(board: Board, speeds: Sequence[speed.Speed]) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters |= {"svg": plot.svg, "duration": speed.duration, "bar_width": speed.bar_width}
-    return environment.get_template("page.html").render(board=board, speeds=speeds, levels=LEVELS) + "\n"
+    gallery = plot.Gallery()
+    environment.filters |= {
+        "svg": gallery.show,
+        "duration": speed.duration,
+        "times": speed.times,
+        "bar_width": speed.bar_width,
+    }
+    page = environment.get_template("page.html")
+    return page.render(board=board, speeds=speeds, levels=LEVELS, gallery=gallery) + "\n"
 
 
 def markdown(board: Board) -> str:

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from html import escape
+from itertools import groupby
 
 from conformance.check import Plot
 
@@ -11,22 +12,32 @@ LEFT, RIGHT, TOP, BOTTOM = 62, 506, 26, 172
 SEEN, EXACT, FAINT = "#e8823a", "#2563c9", "#7b8494"
 
 
-def svg(plot: Plot) -> str:
-    return _document(_drawing(plot), 0, f"Seen against exact probability, by {plot.axis}")
+class Gallery:
+    """The plots of one page. Many share their axes or their data, so each such layer is written once."""
+
+    def __init__(self) -> None:
+        self.layers: dict[str, int] = {}
+
+    def show(self, plot: Plot) -> str:
+        numbers = [self.layers.setdefault(layer, len(self.layers)) for layer in _layers(plot)]
+        uses = "".join(f'<use href="#p{number}"/>' for number in numbers)
+        label = escape(f"Seen and exact, by {plot.axis}")
+        return f'<svg viewBox="0 0 {WIDTH} {HEIGHT}" role="img" aria-label="{label}">{uses}</svg>'
+
+    def definitions(self) -> str:
+        """What the plots shown so far refer to."""
+        groups = "".join(f'<g id="p{number}">{layer}</g>\n' for layer, number in self.layers.items())
+        return f'<svg width="0" height="0" aria-hidden="true"><defs>\n{groups}</defs></svg>'
 
 
 def figure(plot: Plot, title: str) -> str:
     """The plot as a file of its own, which reads on a light or a dark page."""
-    ground = f'<rect y="-26" width="{WIDTH}" height="{HEIGHT + 26}" rx="6" fill="#fff"/>'
-    heading = f'<text x="12" y="-5" font-size="13" font-weight="600" fill="#1c2230">{escape(title)}</text>'
-    return _document(ground + heading + _drawing(plot), 26, title) + "\n"
-
-
-def _document(content: str, headroom: int, label: str) -> str:
     return (
-        f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 {-headroom} {WIDTH} {HEIGHT + headroom}" '
-        f'width="{WIDTH}" role="img" aria-label="{escape(label)}" font-family="sans-serif" font-size="11" '
-        f'fill="{FAINT}">{content}</svg>'
+        f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 -26 {WIDTH} {HEIGHT + 26}" width="{WIDTH}" '
+        f'role="img" aria-label="{escape(title)}" font-family="sans-serif" font-size="11" fill="{FAINT}">'
+        f'<rect y="-26" width="{WIDTH}" height="{HEIGHT + 26}" rx="6" fill="#fff"/>'
+        f'<text x="12" y="-5" font-size="13" font-weight="600" fill="#1c2230">{escape(title)}</text>'
+        f"{''.join(_layers(plot))}</svg>\n"
     )
 
 
@@ -52,32 +63,37 @@ def _height(share: float) -> int:
     return round(BOTTOM - max(share, 0) * (BOTTOM - TOP))
 
 
-def _drawing(plot: Plot) -> str:
+def _layers(plot: Plot) -> list[str]:
     y, ticks, name = _scale(plot)
     count = len(plot.labels)
     edges = [round(LEFT + index * (RIGHT - LEFT) / count) for index in range(count + 1)]
-    gap = (RIGHT - LEFT) // count // 10
-    spans = list(zip(edges, edges[1:], plot.seen, plot.exact, strict=False))
-    # A value that was seen at all stays visible, however rare.
-    bars = "".join(
-        f"M{a + gap} {BOTTOM}V{min(y(p), BOTTOM - 2)}H{b - gap}V{BOTTOM}" for a, b, p, _ in spans if p > 0
-    )
-    steps = "".join(f"V{y(p)}H{b}" for _, b, _, p in spans)
     grid = "".join(f"M{LEFT} {y(tick)}H{RIGHT}" for tick in ticks)
-    return "".join(
-        [
-            f'<path d="{grid}" stroke="{FAINT}" opacity=".3"/><path d="{bars}" fill="{SEEN}"/>',
-            f'<path d="M{LEFT} {y(plot.exact[0])}{steps}" stroke="{EXACT}" stroke-width="2" fill="none"/>',
-            _text(LEFT, 14, name),
-            f'<g text-anchor="end"><text x="{RIGHT}" y="14"><tspan fill="{SEEN}">■ seen</tspan>',
-            f' <tspan fill="{EXACT}" dx="8">━ exact</tspan></text>',
-            *(_text(LEFT - 6, y(tick) + 4, f"{tick:.3g}") for tick in ticks),
-            '</g><g text-anchor="middle">',
-            *_labels(plot, edges),
-            _text((LEFT + RIGHT) // 2, HEIGHT - 6, plot.axis),
-            "</g>",
-        ]
+    numbers = "".join(_text(LEFT - 6, y(tick) + 4, f"{tick:.3g}") for tick in ticks)
+    legend = f'<tspan fill="{SEEN}">■ seen</tspan> <tspan fill="{EXACT}" dx="8">━ exact</tspan>'
+    names = _text(LEFT, 14, name) + f'<text x="{RIGHT}" y="14" text-anchor="end">{legend}</text>'
+    labels = "".join([*_labels(plot, edges), _text((LEFT + RIGHT) // 2, HEIGHT - 6, plot.axis)])
+    return [
+        f'<path d="{grid}" stroke="{FAINT}" opacity=".3"/><g text-anchor="end">{numbers}</g>{names}',
+        _bars(plot, edges, y) + _line(plot, edges, y),
+        f'<g text-anchor="middle">{labels}</g>',
+    ]
+
+
+def _bars(plot: Plot, edges: list[int], y: Callable[[float], int]) -> str:
+    # A value that was seen at all stays visible, however rare.
+    strokes = "".join(
+        f"M{(a + b) // 2} {BOTTOM}V{min(y(p), BOTTOM - 2)}"
+        for a, b, p in zip(edges, edges[1:], plot.seen, strict=False)
+        if p > 0
     )
+    width = math.ceil(0.8 * (RIGHT - LEFT) / len(plot.labels))
+    return f'<path d="{strokes}" stroke="{SEEN}" stroke-width="{width}"/>'
+
+
+def _line(plot: Plot, edges: list[int], y: Callable[[float], int]) -> str:
+    levels = groupby(range(len(plot.exact)), lambda point: y(plot.exact[point]))
+    steps = "".join(f"V{height}H{edges[max(points) + 1]}" for height, points in levels)
+    return f'<path d="M{LEFT} {y(plot.exact[0])}{steps}" stroke="{EXACT}" stroke-width="2" fill="none"/>'
 
 
 def _labels(plot: Plot, edges: list[int]) -> list[str]:

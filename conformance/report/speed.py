@@ -1,12 +1,14 @@
 """The speed files that the benchmarks write."""
 
 import math
-from dataclasses import dataclass
+from collections import Counter
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from conformance.records import read_record
 
 FORMAT = 1
+BANDS = {10**4: "under 10,000 elements", 10**7: "from 10,000 to 10 million", math.inf: "from 10 million up"}
 
 
 @dataclass(frozen=True)
@@ -16,14 +18,24 @@ class Row:
     seconds: float
     peer: str
     peer_seconds: float
+    headline: bool = False
+    other_peers: dict[str, float] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        if min(self.seconds, self.peer_seconds) <= 0:
+        if min(self.seconds, self.peer_seconds, *self.other_peers.values()) <= 0:
             raise ValueError(f"the times of {self.case!r} must be positive")
 
     @property
     def ratio(self) -> float:
         return self.peer_seconds / self.seconds
+
+    @property
+    def other_ratios(self) -> dict[str, float]:
+        return {peer: seconds / self.seconds for peer, seconds in self.other_peers.items()}
+
+    @property
+    def worst_ratio(self) -> float:
+        return min([self.ratio, *self.other_ratios.values()])
 
 
 @dataclass(frozen=True)
@@ -31,6 +43,30 @@ class Speed:
     hardware: str
     versions: dict[str, str]
     rows: list[Row]
+
+    @property
+    def headline(self) -> list[Row]:
+        return [row for row in self.rows if row.headline]
+
+    @property
+    def sweep(self) -> list[Row]:
+        """The other rows, worst first."""
+        return sorted((row for row in self.rows if not row.headline), key=lambda row: row.worst_ratio)
+
+    @property
+    def losses(self) -> list[Row]:
+        """The rows in which some peer is faster, worst first."""
+        return sorted((row for row in self.rows if row.worst_ratio < 1), key=lambda row: row.worst_ratio)
+
+    @property
+    def losses_by_size(self) -> dict[str, tuple[int, int]]:
+        """For each band of sizes that has rows, in how many a peer is faster, and how many there are."""
+        rows, lost = (Counter(map(_band, some)) for some in (self.rows, self.losses))
+        return {band: (lost[band], rows[band]) for band in BANDS.values() if rows[band]}
+
+
+def _band(row: Row) -> str:
+    return next(name for end, name in BANDS.items() if row.elements < end)
 
 
 def read(path: Path) -> Speed:
@@ -40,6 +76,10 @@ def read(path: Path) -> Speed:
 def duration(seconds: float) -> str:
     unit, scale = next((pair for pair in [("s", 1), ("ms", 1e3)] if seconds * pair[1] >= 0.9995), ("µs", 1e6))
     return f"{seconds * scale:.3g} {unit}"
+
+
+def times(ratio: float) -> str:
+    return f"{ratio:.3g}\N{MULTIPLICATION SIGN}" if ratio < 100 else f"{ratio:,.0f}\N{MULTIPLICATION SIGN}"
 
 
 def bar_width(ratio: float) -> int:

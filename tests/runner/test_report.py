@@ -33,6 +33,7 @@ function look(page) {{
     plots: [...evidence.querySelectorAll("svg")].map(svg => svg.getBoundingClientRect().width),
     columns: all(".matrix thead th").slice(2).map(cell => cell.innerText),
     cells: all(".matrix td[title]").map(cell => cell.innerText),
+    drawn: [...evidence.querySelectorAll("use")].map(use => use.getBBox().width > 0),
     text: page.body.innerText,
     articles: all("article").length,
     foreign: all("img, script, link, [src], [onerror]").length,
@@ -86,6 +87,7 @@ def test_a_browser_shows_each_outcome_and_names_stay_text(command, browse, tmp_p
     assert "A quarter of the values are 101." in seen["evidence"]
     assert "print(x.max())" + MARKUP in seen["evidence"]
     assert seen["plots"] == [plot.WIDTH]
+    assert seen["drawn"] == [True] * 3
     assert "No fault found in: normal." in seen["text"]
     assert f"0.5\N{MULTIPLICATION SIGN} numpy{MARKUP} is faster" in seen["text"]
 
@@ -116,15 +118,45 @@ def test_a_plot_draws_heights_in_proportion():
     drawing = ElementTree.fromstring(
         plot.figure(Plot(["a", "<b>", "c"], [0.2, 0, 0.8], [0.4, 0.4, 0.2]), "<&>")
     )
-    paths = {path.get("fill"): path.get("d") for path in drawing.iterfind("{*}path")}
+    paths = {path.get("stroke"): path.get("d") for path in drawing.iterfind("{*}path")}
     span = plot.BOTTOM - plot.TOP
 
     def heights(path):
-        return [round(0.8 * (plot.BOTTOM - int(y)) / span, 1) for y in re.findall(r"V(\d+)H", path)]
+        return [round(0.8 * (plot.BOTTOM - int(y)) / span, 1) for y in re.findall(r"V(\d+)", path)]
 
     assert heights(paths[plot.SEEN]) == [0.2, 0.8]
-    assert heights(paths["none"]) == [0.4, 0.4, 0.2]
+    assert heights(paths[plot.EXACT]) == [0.4, 0.2]
+    assert re.findall(r"H(\d+)", paths[plot.EXACT]) == ["358", str(plot.RIGHT)]
     assert {"<b>", "<&>"} <= set(drawing.itertext())
+
+
+def test_plots_share_only_the_layers_that_are_alike():
+    gallery = plot.Gallery()
+    first, again, other = (
+        re.findall(r"#(p\d+)", gallery.show(Plot(["a", "b"], seen, [0.5, 0.5])))
+        for seen in ([0.8, 0.2], [0.8, 0.2], [0.8, 0.3])
+    )
+    assert first == again
+    assert [a == b for a, b in zip(first, other, strict=True)] == [True, False, True]
+    assert sorted(re.findall(r'id="(p\d+)"', gallery.definitions())) == sorted({*first, *other})
+
+
+def test_headline_speeds_come_first_and_the_sweep_is_folded_worst_first(command, tmp_path):
+    def row(case, elements, peer_seconds, **more):
+        return dict(case=case, elements=elements, seconds=1, peer="torch", peer_seconds=peer_seconds, **more)
+
+    rows = [row("won", 10**7, 3), row("lost", 10, 0.25)]
+    rows.append(row("main", 10**7, 2000, headline=True, other_peers={"jax": 0.5}))
+    file, page = tmp_path / "speed-cpu.json", tmp_path / "page.html"
+    file.write_text(json.dumps({"format": 1, "hardware": "a CPU", "versions": {}, "rows": rows}))
+    assert command("report", FIXTURES / "conformance-1.json", file, "--html", page).status == 0
+
+    section = page.read_text().partition('id="speed"')[2].partition("</section>")[0]
+    shown, _, folded = section.replace("\N{MULTIPLICATION SIGN}", "x").partition('<details class="family">')
+    assert re.findall(r"<tr><td>(\w+)", shown) == ["main"]
+    assert re.findall(r"<tr><td>(\w+)", folded) == ["lost", "won"]
+    for words in "2,000x", "jax 0.5x (faster)", "2 of 3", "1 of 2 from 10 million up", "takes 4x as long":
+        assert words in shown
 
 
 def test_a_report_needs_results_and_never_overwrites_them(command, tmp_path):
