@@ -31,7 +31,18 @@ SIGNATURES = {
     "torch": re.compile(ZIP + rb"|\x80\x02\x8a\x0a"),
     "safetensors": re.compile(rb'.{4}\0{4}\{["} \n]', re.DOTALL),
 }
-TEXT = re.compile(rb"(\xef\xbb\xbf)?[\t\r -~]*\n[\t\n\r -~]*")
+# Read as raw words, these would fail the audit for no fault of the sampler.
+FOREIGN = {
+    "is compressed: unpack it first": re.compile(rb"\x1f\x8b\x08[\0\x08]|BZh\d1AY|\xfd7zXZ|\x28\xb5\x2f\xfd"),
+    "is a pickle, which is never loaded": re.compile(
+        rb"\x80[\x04\x05]\x95.{4}\0{4}|\x80[\x02\x03]cnumpy", re.DOTALL
+    ),
+    "is an HDF5 or GGUF file: save the tensor as .npy or .safetensors": re.compile(rb"\x89HDF|GGUF"),
+    "is a Git LFS pointer, not the file itself": re.compile(rb"version https://git-lfs"),
+    "is text, not an array": re.compile(
+        rb"(\xef\xbb\xbf)?([\t\r -~]*\n[\t\n\r -~]*|[\[ ]*-?\d\.\d[][\t ,;.\deE+-]*)\Z"
+    ),
+}
 SAFETENSORS_TYPES = {"BF16": "bfloat16", "F16": "float16", "F32": "float32", "F64": "float64"}
 LONGEST_HEADER = 100_000_000
 
@@ -84,9 +95,8 @@ def _kind(path: Path, head: bytes) -> str:
         raise Unreadable("is empty")
     if kind := next((kind for kind, signature in SIGNATURES.items() if signature.match(head)), None):
         return kind
-    if TEXT.fullmatch(head):
-        pointer = head.startswith(b"version https://git-lfs")
-        raise Unreadable("is a Git LFS pointer, not the file itself" if pointer else "is text, not an array")
+    if cause := next((cause for cause, signature in FOREIGN.items() if signature.match(head)), None):
+        raise Unreadable(cause)
     if kind := SUFFIXES.get(path.suffix.lower()):
         raise Unreadable(
             "is cut off in its header" if len(head) < 10 else f"does not start as {kind} files do"
@@ -155,7 +165,7 @@ def _torch(path: Path, tensor: str | None) -> Samples:
         import torch
     except ImportError:
         raise Unreadable(
-            "is a torch file, which needs torch: pip install 'bf16-conformance[torch]'"
+            'is a torch file, which needs torch: run pip install ".[torch]" in a clone'
         ) from None
     try:
         with warnings.catch_warnings(action="ignore"):  # torch remarks on pickle protocols and old storages.

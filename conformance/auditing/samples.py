@@ -100,7 +100,7 @@ def described(name: str, closed: bool, parameters: dict[str, Any]) -> Distributi
     for keyword, value in parameters.items():
         if value is None:
             continue
-        if not hasattr(value, "__float__"):
+        if not hasattr(value, "__float__") or math.prod(getattr(value, "shape", ())) != 1:
             raise TypeError(f"{keyword} must be a number, got {value!r}")
         numbers[keyword] = float(value)
     distribution = named(name, **numbers)
@@ -112,6 +112,10 @@ def audit_samples(samples: Samples, distribution: Distribution, dtype: str | Non
         raise ValueError("there are no samples to audit: the array is empty")
     head = samples.read(0, min(samples.size, FEW))
     dtype = _format_name(head.dtype, dtype)
+    if isinstance(distribution, Uniform):
+        low, high, largest = distribution.low, distribution.high, FORMATS[dtype].largest
+        if max(-low, high) > largest:
+            raise ValueError(f"low and high must be within {dtype}'s +-{largest:g}, got [{low:g}, {high:g})")
 
     def read(start: int, stop: int) -> np.ndarray:
         return _narrowed(samples.read(start, min(stop, samples.size)), dtype)
@@ -151,11 +155,17 @@ def _stretch(x: Any, start: int, stop: int) -> np.ndarray:
     import torch
 
     flat = flat.cpu().contiguous()
+    if flat.is_floating_point() and str(flat.dtype).removeprefix("torch.") not in FORMATS:
+        raise _no_format(flat.dtype)
     return (
         flat.view(torch.int16).numpy().view(FORMATS["bfloat16"].dtype)
         if flat.dtype == torch.bfloat16
         else flat.numpy()
     )
+
+
+def _no_format(stored: Any) -> TypeError:
+    return TypeError(f"the samples must be one of {', '.join(FORMATS)}, got {stored}")
 
 
 def _is_words(stored: np.dtype) -> bool:
@@ -164,7 +174,7 @@ def _is_words(stored: np.dtype) -> bool:
 
 def _format_name(stored: np.dtype, dtype: Any) -> str:
     if stored.name not in FORMATS and not _is_words(stored):
-        raise TypeError(f"the samples must be one of {', '.join(FORMATS)}, got {stored}")
+        raise _no_format(stored)
     if dtype is None:
         if stored.name in FORMATS:
             return stored.name

@@ -27,7 +27,7 @@ class Uniform:
     def __post_init__(self) -> None:
         if not (self.low < self.high and math.isfinite(self.high - self.low)):
             raise ValueError(
-                f"low and high must be finite and in order, got low={self.low}, high={self.high}"
+                f"low and high must be finite, with low < high, got low={self.low}, high={self.high}"
             )
 
     def __str__(self) -> str:

@@ -1,5 +1,9 @@
 import argparse
+import bz2
+import gzip
 import io
+import lzma
+import pickle
 import subprocess
 import sys
 
@@ -72,6 +76,11 @@ def test_the_exit_status_follows_the_level(run):
     assert run("x.npy", coarse, "normal", "--level", "must")[0] == 1
 
 
+def test_a_torch_file_without_torch_names_the_command_that_installs_it(run, monkeypatch):
+    monkeypatch.setitem(sys.modules, "torch", None)
+    assert 'pip install ".[torch]" in a clone' in run("x.pt", FILES["one.pt"][0])[1]
+
+
 def test_the_command_runs(tmp_path):
     np.save(tmp_path / "x.npy", X)
     done = subprocess.run(
@@ -103,6 +112,11 @@ BAD = [
     ("x.npy", saved(np.save, np.array([RunsCode()])), [], "pickled objects"),
     ("x.npz", FILES["x.npz"][0][:-30], [], "cut off or damaged"),
     ("x.csv", b"\xef\xbb\xbf0.5,0.25\r\n0.1,0.7\r\n", ["--dtype", "float16"], "is text"),
+    ("row.csv", saved(np.savetxt, np.ones((1, 99)), delimiter=","), ["--dtype", "float16"], "is text"),
+    ("x.json", str([0.25] * 200).encode(), ["--dtype", "float16"], "is text"),
+    *[("x", kind.compress(X.tobytes()), ["--dtype", "bfloat16"], "compressed") for kind in (gzip, bz2, lzma)],
+    *[("x.pkl", pickle.dumps(X, protocol), ["--dtype", "bfloat16"], "a pickle") for protocol in (2, 4, 5)],
+    ("x.h5", b"\x89HDF\r\n\x1a\n" + X.tobytes(), ["--dtype", "bfloat16"], "HDF5"),
     ("x.safetensors", b"version https://git-lfs.github.com/spec/v1\noid sha256:0\n", [], "Git LFS pointer"),
     (
         "x.safetensors",
@@ -124,7 +138,7 @@ BAD = [
     ("x.pt", FILES["legacy.pth"][0][:-100], [], "cut off"),
     ("x.pt", torch_file({"w": TENSOR, "hook": RunsCode()}), [], "pickled code, which is never run"),
     ("x.pt", torch_file({"step": 3}), [], "holds no tensor"),
-    ("x.pt", torch_file(torch.zeros(3).to(torch.float8_e4m3fn)), [], "Float8"),
+    ("x.pt", torch_file(torch.zeros(3).to(torch.float8_e4m3fn)), [], "float8"),
     ("x.bin", X.tobytes(), [], "give --dtype"),
     ("x.bin", X.tobytes()[:-1], ["--dtype", "bfloat16"], "no whole number of bfloat16 words"),
 ]
