@@ -30,19 +30,23 @@ def find_with_nans_apart(find: Finder, x: Array, request: Request) -> Found:
     found = find(x, request if request.sorted else request._replace(first=True))
     if found.has_nan and is_nan(found.values[-1:] if request.sorted else found.values, request.dtype).any():
         if is_tensor(x) and backends.name_for(x) == "cpu":  # NumPy is the faster on small pieces.
-            found = Found(*(part if part is None else to_numpy(part) for part in found[:4]))
-            parted = _parted(found, np.from_dlpack(signed_bits(x)), request)
-            return Found(*(part if part is None else to_torch(part) for part in parted[:4]))
+            parted = _parted(_each(to_numpy, found), np.from_dlpack(signed_bits(x)), request)
+            return _each(to_torch, parted)
         found = _parted(found, signed_bits(x), request)
     return found if request.first else found._replace(first=None)
+
+
+def _each(convert: Callable[[Array], Array], found: Found) -> Found:
+    values, first, inverse, counts = (part if part is None else convert(part) for part in found[:4])
+    return Found(values, first, inverse, counts)
 
 
 def _parted(merged: Found, bits: Array, request: Request) -> Found:
     """The merged NaN stands for the first. The others go straight into results of their final size."""
     library, known = library_of(bits), len(merged.values)
     arange = functools.partial(library.arange, device=bits.device)
-    nan = int(library.where(is_nan(merged.values, request.dtype))[0][0])
     if request.counts:
+        nan = -1 if request.sorted else int(library.where(is_nan(merged.values, request.dtype))[0][0])
         total = known - 1 + merged.counts[nan].item()
         signed_bits(merged.counts)[nan] = 1
     else:
@@ -52,8 +56,9 @@ def _parted(merged: Found, bits: Array, request: Request) -> Found:
         part if part is None else library.empty(total, dtype=part.dtype, device=bits.device) for part in parts
     ]
     if request.counts:
-        signed_bits(counts)[...] = 1
-    places, met = arange(known), 0
+        signed_bits(counts)[known if request.sorted else 0 :] = 1
+    met = 0
+    places: Any = slice(known) if request.sorted else arange(known)
     firsts = None if request.sorted else _converted(merged.first, library.int64)
 
     for start, piece, mask in _scan(bits, request.dtype):
