@@ -94,7 +94,7 @@ class Plugin:
             return None
         result = report.conformance[1]
         if result["outcome"] == "fail":
-            return f"{result['level']} failure", "f", f"{result['level'].upper()} FAILURE"
+            return f"failed at the {result['level']} level", "f", f"{result['level'].upper()} FAILURE"
         letter = {"known failure": "k", "unsupported": "u", "not run": "-"}[result["outcome"]]
         return result["outcome"], letter, result["outcome"].upper()
 
