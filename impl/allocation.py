@@ -24,6 +24,8 @@ def empty_tensor(shape: tuple[int, ...], dtype: str, device: Any) -> Array:
     torch = import_torch()
     try:
         tensor = torch.empty(shape, dtype=getattr(torch, dtype), device=device)
+    except AssertionError as error:  # How torch says that it was built without the device.
+        raise ValueError(f"device={str(device)!r} is not available: {error}") from None
     except RuntimeError as error:
         if "allocate memory" in str(error) or "overflow" in str(error):
             raise MemoryError(f"cannot allocate a {dtype} tensor of shape {shape}") from error

@@ -72,6 +72,11 @@ def refuse_tracing() -> None:
     raise RuntimeError(f"impl cannot use tensors inside {tracer}: call it outside, and pass the result in")
 
 
+def in_fake_mode() -> bool:
+    core = import_torch()._C
+    return bool(core._len_torch_dispatch_stack() and core._get_dispatch_mode(core._TorchDispatchModeKey.FAKE))
+
+
 def _is_making_a_graph() -> bool:
     proxy_mode = loaded("torch.fx.experimental.proxy_tensor", "get_proxy_mode")
     return proxy_mode is not None and proxy_mode() is not None

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from impl import allocation, arguments, backends, dtypes
-from impl.interop import Array, import_torch, is_sharded, is_tensor
+from impl.interop import Array, import_torch, in_fake_mode, is_sharded, is_tensor
 from impl.layout import START, Place, View, overlaps_itself
 from impl.maps import Program
 from impl.scope import current
@@ -127,6 +127,9 @@ def _check_tensor(tensor: Any, argument: str, no_grad: bool) -> None:
         raise InPlaceError(f"{argument} requires grad: write it under torch.no_grad(), or with impl.init")
     if tensor.is_inference() and not torch.is_inference_mode_enabled():
         raise InPlaceError(f"{argument} is an inference tensor: write it under torch.inference_mode()")
+    if in_fake_mode() and not backends.is_hollow(tensor):
+        # The mode would drop any part of the write that torch's operators make, and keep the rest.
+        raise ValueError(f"{argument} is a real tensor inside FakeTensorMode: fill it outside the mode")
 
 
 def _lies_on(out: Array, device: Any) -> bool:

@@ -12,7 +12,6 @@ from impl.formats import FORMATS
 from impl.init.writing import checked_shape, held_box, holds_elements, set_points, store_rounded, target_of
 from impl.interop import Array, eager, is_dtensor, is_tensor
 from impl.samplers import laws
-from impl.samplers.on_host import refuse_fake_mode
 from impl.targets import Target
 from impl.views import as_array, to_torch
 
@@ -39,7 +38,6 @@ def eye_(tensor: Array) -> Array:
     """The identity matrix, as far as it fits."""
     target = target_of(tensor, dtypes.REALS)
     diagonal = np.arange(min(checked_shape(target, (2,), "2")))
-    refuse_fake_mode("tensor", target)
     _fill(target, 0)
     set_points(target, (diagonal, diagonal), 1)
     return tensor
@@ -54,7 +52,6 @@ def dirac_(tensor: Array, groups: int = 1) -> Array:
         raise ValueError(f"groups={groups} must divide the tensor's first dimension, {outputs}")
     per_group = outputs // operator.index(groups)
     rows = np.flatnonzero(np.arange(outputs) % per_group < inputs)
-    refuse_fake_mode("tensor", target)
     _fill(target, 0)
     set_points(target, (rows, rows % per_group, *(size // 2 for size in kernel)), 1)
     return tensor

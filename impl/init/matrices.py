@@ -11,7 +11,6 @@ from impl.init.writing import checked_shape, held_box, holds_elements, set_point
 from impl.interop import Array, eager
 from impl.samplers import laws
 from impl.samplers.normal import normal_law
-from impl.samplers.on_host import refuse_fake_mode
 from impl.seeding import Operator, Stream, take_stream
 from impl.targets import Target
 
@@ -52,7 +51,6 @@ def sparse_(
     if not 0 <= share <= 1:
         raise ValueError(f"sparsity must be between 0 and 1; got {sparsity!r}")
     law = normal_law(target.dtype, 0.0, arguments.real("std", std))
-    refuse_fake_mode("tensor", target)
     stream = take_stream(Operator.SPARSE, seed, generator, tensor)
     laws.write(target, law, stream)
     if share and holds_elements(target):

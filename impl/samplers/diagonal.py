@@ -9,7 +9,6 @@ from impl import arguments, backends
 from impl.formats import FORMATS
 from impl.interop import Array, import_torch
 from impl.layout import index_strides
-from impl.samplers.on_host import refuse_fake_mode
 from impl.targets import Target
 
 _PIECE = 1 << 13
@@ -58,5 +57,4 @@ def checked_diagonal(target: Target, offset: Any, count: Any, step: Any, value: 
     size = int(offset) + math.prod(target.result.shape)
     if (count - 1) * period >= size:
         raise ValueError(f"diag_num={count} with diag_step={step} does not fit in {size} elements")
-    refuse_fake_mode("out", target)
     return Diagonal(range(0, count * period, period), fmt.encode(value))

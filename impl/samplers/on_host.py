@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from impl import allocation, backends, dtypes, views
-from impl.interop import Array, import_torch, is_sharded
+from impl.interop import Array, is_sharded
 from impl.layout import View
 from impl.maps import Program
 from impl.samplers import laws
@@ -56,11 +56,3 @@ def check_holds(dtype: str, name: str, given: int, value: int) -> None:
 def refuse_dtensor(argument: str, x: Any) -> None:
     if is_sharded(x):
         raise TypeError(f"{argument} must not be a DTensor: pass its full_tensor() or its to_local()")
-
-
-def refuse_fake_mode(argument: str, target: Target) -> None:
-    """For a fill that torch's indexing completes: the mode would drop that part, and keep the rest."""
-    if target.backend and not isinstance(target.result, np.ndarray):
-        core = import_torch()._C
-        if core._len_torch_dispatch_stack() and core._get_dispatch_mode(core._TorchDispatchModeKey.FAKE):
-            raise ValueError(f"{argument} is a real tensor inside FakeTensorMode: fill it outside the mode")

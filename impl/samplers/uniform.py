@@ -39,7 +39,7 @@ def uniform(
     """
     target = targets.resolve(shape, dtype, device, out, offset)
     law = uniform_law(target.dtype, arguments.real("low", low), arguments.real("high", high))
-    if type(diag_num) is int and not diag_num and not diag_step:
+    if type(diag_num) is type(diag_step) is type(diag_val) is int and not diag_num and not diag_step:
         return laws.draw(target, law, Operator.UNIFORM, seed, generator)
     diagonal = checked_diagonal(target, offset, diag_num, diag_step, diag_val)
     laws.draw(target, law, Operator.UNIFORM, seed, generator)

@@ -24,6 +24,7 @@ BAD_CALLS = [
     (impl.uniform, {"diag_num": 4, "diag_step": 3}, ValueError, "diag_num=4.*does not fit"),
     (impl.uniform, {"diag_num": -1}, ValueError, "diag_num.*-1"),
     (impl.uniform, {"diag_num": 1, "diag_val": 1e39}, ValueError, "diag_val"),
+    (impl.uniform, {"diag_val": "x"}, TypeError, "diag_val"),
     (impl.uniform, {"offset": -1}, ValueError, "offset.*-1"),
     (impl.uniform, {"offset": 2**64 - 8}, ValueError, "offset"),
     (impl.uniform, {"offset": 1.0}, TypeError, "offset"),
@@ -99,6 +100,11 @@ def test_an_unsafe_target_is_refused(make, message):
 def test_a_bad_shape_is_refused(shape):
     with pytest.raises((TypeError, ValueError), match="shape"):
         impl.uniform(shape)
+
+
+def test_a_device_that_torch_lacks_is_refused():
+    with pytest.raises(ValueError, match="device='xpu' is not available"):
+        impl.uniform(3, device="xpu")
 
 
 @pytest.mark.parametrize("device", [None, "cpu"])

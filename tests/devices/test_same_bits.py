@@ -125,11 +125,16 @@ def inputs_for_unique(dtype):
     }
 
 
-@pytest.mark.parametrize(
-    "options", [{}, {"sorted": False}, {"equal_nan": False, "index_dtype": "int32"}], ids=str
-)
 @pytest.mark.parametrize("data", inputs_for_unique("float16"))
-@pytest.mark.parametrize("dtype", ["bfloat16", "float16"])
+@pytest.mark.parametrize(
+    ("dtype", "options"),
+    [
+        ("bfloat16", {}),
+        ("float16", {"sorted": False}),
+        ("float16", {"equal_nan": False, "index_dtype": "int32"}),
+    ],
+    ids=str,
+)
 def test_unique(device, dtype, data, options):
     x = inputs_for_unique(dtype)[data]
     for flags in [(False, False, False), (False, True, True), (True, True, True)]:

@@ -30,6 +30,7 @@ def test_numpys_error_state_changes_nothing(fill, dtype):
         (init.eye_, (4, 4)),
         (init.dirac_, (2, 2, 3)),
         (lambda x: init.sparse_(x, 0.5, seed=0), (4, 4)),
+        (lambda x: init.orthogonal_(x, seed=0), (4, 4)),
         (lambda x: impl.uniform(out=x, diag_num=4, diag_step=4, seed=0), (4, 4)),
     ],
 )
