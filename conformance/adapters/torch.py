@@ -8,7 +8,7 @@ import torch
 from conformance.adapter import Conventions, Unsupported
 from conformance.adapters.framework import Framework
 from conformance.adapters.tensors import cuda_device_name, to_array, to_tensor
-from conformance.reproducer.spelling import spell_values
+from conformance.reproducer.spelling import has_negative_nan, spell_values
 
 Shape = tuple[int, ...]
 Seed = int | None
@@ -181,6 +181,10 @@ class Torch(Framework):
 
     def spell(self, array: np.ndarray) -> str:
         move = ".cuda()" if self.calls.placement else ""
+        if array.dtype.name == "bfloat16" and has_negative_nan(array):
+            # torch's conversion to bfloat16 drops a NaN's sign, and its CUDA sort looks at that sign.
+            bits = spell_values(array.view(np.int16))
+            return f"torch.tensor({bits}, dtype=torch.int16).view(torch.bfloat16){move}"
         return f"torch.tensor({spell_values(array)}, dtype=torch.{array.dtype.name}){move}"
 
     def spell_reading(self, name: str, floating: bool) -> str:

@@ -103,6 +103,10 @@ def _failure(x: np.ndarray, seen: dict[str, np.ndarray], part: str, answer: Uniq
 
 def _listed(x: np.ndarray) -> str:
     text = np.array2string(
-        widen(np.atleast_1d(x)), separator=", ", threshold=32, formatter={"float": "{:.4g}".format}
+        widen(np.atleast_1d(x)), separator=", ", threshold=32, formatter={"float": _number}
     )
     return " ".join(text.split())
+
+
+def _number(value: float) -> str:
+    return "-nan" if np.isnan(value) and np.signbit(value) else f"{value:.4g}"

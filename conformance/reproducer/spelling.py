@@ -1,5 +1,7 @@
 """Arrays as source text."""
 
+import math
+
 import ml_dtypes
 import numpy as np
 
@@ -19,6 +21,11 @@ def widened(array: np.ndarray) -> np.ndarray:
         return array.astype(np.float64) if is_floating(array) else array
 
 
+def has_negative_nan(array: np.ndarray) -> bool:
+    values = widened(array)
+    return bool(np.any(np.isnan(values) & np.signbit(values)))
+
+
 def spell_values(array: np.ndarray) -> str:
     """An expression with the array's values and shape, in a dtype that is at least as wide."""
     values = widened(array)
@@ -35,4 +42,8 @@ def spell_values(array: np.ndarray) -> str:
 
 
 def _spell(values: object) -> str:
-    return repr(values).replace("nan", "np.nan").replace("inf", "np.inf")
+    if isinstance(values, list):
+        return f"[{', '.join(map(_spell, values))}]"
+    if isinstance(values, float) and not math.isfinite(values):
+        return f"{'-' * (math.copysign(1, values) < 0)}np.{abs(values)}"
+    return repr(values)
