@@ -108,5 +108,5 @@ def _listed(x: np.ndarray) -> str:
     return " ".join(text.split())
 
 
-def _number(value: float) -> str:
+def _number(value: np.floating) -> str:
     return "-nan" if np.isnan(value) and np.signbit(value) else f"{value:.4g}"
