@@ -4,6 +4,7 @@ import argparse
 import re
 import subprocess
 import sys
+import tempfile
 from pathlib import Path
 
 from benchmarks.history import SIZES, class_name
@@ -44,7 +45,8 @@ def main() -> None:
     args = parser.parse_args()
     if args.commits < 1:
         parser.error(f"--commits must be at least 1; got {args.commits}")
-    newest, *older = spread(_commits(), args.commits)
+    commits = _commits()
+    newest, *older = (_importable(commits, commit) for commit in spread(commits, args.commits))
     _asv("machine", "--yes")
     # The peers take seconds a call at the largest size, so by default only the newest commit gets it.
     failed = _run(newest, selection(args.operators, args.sizes or [*SIZES]))
@@ -60,6 +62,20 @@ def _commits() -> list[str]:
     first = _log(_FIRST_OPERATOR)[-1]
     changes = _log("impl")
     return list(dict.fromkeys([_log(".")[0], *changes[: changes.index(first) + 1]]))
+
+
+def _importable(commits: list[str], wanted: str) -> str:
+    """`wanted`, or the next newer commit whose `impl` imports: one that does not cannot be measured."""
+    newer = reversed(commits[: commits.index(wanted) + 1])
+    return next(filter(_imports, newer), wanted)
+
+
+def _imports(commit: str) -> bool:
+    with tempfile.TemporaryDirectory() as folder:
+        archive = Path(folder, "impl.zip")
+        subprocess.run(["git", "archive", "--output", archive, commit, "impl"], cwd=_ROOT, check=True)
+        command = [sys.executable, "-c", "import sys; sys.path.insert(0, 'impl.zip'); import impl"]
+        return subprocess.run(command, cwd=folder, capture_output=True).returncode == 0
 
 
 def _log(path: str) -> list[str]:
