@@ -10,9 +10,8 @@ import numpy as np
 from impl import backends, decimals, dtypes
 from impl.formats import FLOAT64, FORMATS, Format
 from impl.interop import Array, eager, import_torch
-from impl.reading import check_readable, signed_bits
 from impl.samplers.rows import SelectedRows
-from impl.views import as_array, to_numpy
+from impl.views import as_array, check_readable, signed_bits, to_numpy
 
 _WHOLE_PART = re.compile("[^.e]*")
 

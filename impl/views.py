@@ -68,12 +68,7 @@ def to_numpy(x: Any) -> np.ndarray:
     if isinstance(x, np.ndarray):
         return x
     name = dtypes.checked(x.dtype, dtypes.REALS, "the dtype of x")
-    if (backend := backends.name_for(x)) is None:
-        raise ValueError(f"x has no values: it is a meta tensor of shape {tuple(x.shape)}")
-    if is_dtensor(x):
-        raise TypeError("x is a DTensor: pass x.full_tensor(), on every rank, or x.to_local()")
-    if backend != "host_copy":
-        targets.check_storage(View(x), "x")
+    check_readable(x)
     x = x.cpu()
     return (
         reinterpret(x, "int16").numpy().view(dtypes.NUMPY_DTYPES[name]) if name == "bfloat16" else x.numpy()
@@ -83,6 +78,24 @@ def to_numpy(x: Any) -> np.ndarray:
 def reinterpret(x: Array, dtype: str) -> Array:
     """The same bytes as another dtype of the same width."""
     return x.view(dtypes.NUMPY_DTYPES[dtype] if isinstance(x, np.ndarray) else getattr(import_torch(), dtype))
+
+
+def check_readable(x: Array) -> None:
+    """That this process holds every element of `x`."""
+    if isinstance(x, np.ndarray):
+        return
+    backend = backends.name_for(x)
+    if backend is None:
+        raise ValueError(f"x has no values: it is a meta tensor of shape {tuple(x.shape)}")
+    if backend != "host_copy":
+        targets.check_storage(View(x), "x")
+    elif is_dtensor(x):
+        raise TypeError("x is a DTensor: pass x.full_tensor(), on every rank, or x.to_local()")
+
+
+def signed_bits(x: Array) -> Array:
+    """Both libraries can index, join and compare these, whatever the dtype, without changing a bit."""
+    return reinterpret(x, f"int{8 * x.itemsize}")
 
 
 def _resized(patterns: Array, width: int) -> Array:

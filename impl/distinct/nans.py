@@ -12,8 +12,7 @@ from impl.distinct.results import as_requested, library_of, piece_length
 from impl.formats import FORMATS
 from impl.interop import Array, is_tensor
 from impl.layout import START, pieces
-from impl.reading import signed_bits
-from impl.views import to_numpy, to_torch
+from impl.views import signed_bits, to_numpy, to_torch
 
 Finder = Callable[[Array, Request], Found]
 

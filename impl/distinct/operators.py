@@ -12,8 +12,7 @@ from impl.distinct.request import Found, Request
 from impl.distinct.results import as_requested, library_of
 from impl.formats import FORMATS
 from impl.interop import Array, eager
-from impl.reading import check_readable, signed_bits
-from impl.views import as_array
+from impl.views import as_array, check_readable, signed_bits
 
 _FLAGS = ("return_index", "return_inverse", "return_counts", "sorted", "equal_nan")
 

@@ -6,7 +6,7 @@ from impl.distinct.request import Found, Request
 from impl.distinct.results import as_requested, library_of
 from impl.formats import FORMATS
 from impl.interop import Array, import_torch
-from impl.reading import signed_bits
+from impl.views import signed_bits
 
 
 def sort_elements(x: Array, request: Request) -> Found:

@@ -7,7 +7,7 @@ import numpy as np
 from impl import dtypes
 from impl.distinct.request import Found, Request
 from impl.interop import Array, import_torch
-from impl.reading import signed_bits
+from impl.views import signed_bits
 
 PIECE = 1 << 16
 """Elements that a step on the host takes at once, to keep its temporaries small."""

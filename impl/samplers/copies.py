@@ -7,9 +7,9 @@ import numpy as np
 from impl import allocation, backends, dtypes, targets, views
 from impl.interop import Array, import_torch, is_tensor
 from impl.layout import View
-from impl.reading import signed_bits
 from impl.samplers import on_host
 from impl.targets import Target
+from impl.views import signed_bits
 
 # torch has no gather for the wide unsigned types or the 8-bit floats.
 _INDEXABLE = {*dtypes.FLOATS, "int8", "int16", "int32", "int64", "uint8", "bool", "complex64", "complex128"}

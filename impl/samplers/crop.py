@@ -8,10 +8,10 @@ import numpy as np
 from impl import arguments, backends, views
 from impl.interop import Array, eager
 from impl.layout import START, View
-from impl.reading import signed_bits
 from impl.samplers.copies import Source
 from impl.samplers.randint import randint_law
 from impl.seeding import Operator, Stream, take_stream
+from impl.views import signed_bits
 
 
 @eager
