@@ -7,10 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from impl import dtypes
+from impl import dtypes, ordinary
 from impl.interop import Array, import_torch
-
-_HUGE_PAGE = 1 << 21
 
 
 def empty_like(like: Array, shape: tuple[int, ...], dtype: str) -> Array:
@@ -22,15 +20,17 @@ def empty_like(like: Array, shape: tuple[int, ...], dtype: str) -> Array:
 
 def empty_tensor(shape: tuple[int, ...], dtype: str, device: Any) -> Array:
     torch = import_torch()
+    if dtype in dtypes.NUMPY_DTYPES and (memory := ordinary.new_tensor(shape, dtype, device)):
+        return memory[0]
     try:
-        tensor = torch.empty(shape, dtype=getattr(torch, dtype), device=device)
+        tensor = torch.empty(size=shape, dtype=getattr(torch, dtype), device=device)
     except AssertionError as error:  # How torch says that it was built without the device.
         raise ValueError(f"device={str(device)!r} is not available: {error}") from None
     except RuntimeError as error:
         if "allocate memory" in str(error) or "overflow" in str(error):
             raise MemoryError(f"cannot allocate a {dtype} tensor of shape {shape}") from error
         raise
-    if tensor.nbytes >= 2 * _HUGE_PAGE and tensor.is_cpu and type(tensor) is torch.Tensor:
+    if tensor.nbytes >= ordinary.SMALL_BYTES and tensor.is_cpu and type(tensor) is torch.Tensor:
         _advise_huge_pages(tensor.data_ptr(), tensor.nbytes)
     return tensor
 

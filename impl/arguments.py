@@ -1,5 +1,6 @@
 """Checks of plain arguments. Each error names the argument and its value."""
 
+import contextlib
 import math
 import operator
 from typing import Any
@@ -13,17 +14,19 @@ _NOT_REAL = (str, bytes, bytearray, np.complexfloating)
 
 def integer(name: str, value: Any, low: int | None = None, high: int | None = None) -> int:
     """An integer with `low <= value <= high`."""
-    try:
-        number = operator.index(value)
-    except TypeError:
-        number = None
-    if number is None or type(value) is bool:
-        raise TypeError(f"{name} must be an integer; got {value!r}")
+    number = value if type(value) is int else _index(name, value)
     if low is not None and number < low:
         raise ValueError(f"{name} must be at least {low}; got {number}")
     if high is not None and number > high:
         raise ValueError(f"{name} must be at most {high}; got {number}")
     return number
+
+
+def _index(name: str, value: Any) -> int:
+    if type(value) is not bool:
+        with contextlib.suppress(TypeError):
+            return operator.index(value)
+    raise TypeError(f"{name} must be an integer; got {value!r}")
 
 
 def number(name: str, value: Any) -> float:
@@ -63,6 +66,15 @@ def shape_of(shape: Any, name: str = "shape") -> tuple[int, ...]:
     """An int, or a sequence or array of integers or integer tensors."""
     if type(shape) is int and 0 <= shape < 2**63:
         return (shape,)
+    if type(shape) is tuple:
+        elements = 1
+        for size in shape:
+            if type(size) is not int or size < 1:
+                break
+            elements *= size
+        else:
+            if elements < 2**63:
+                return shape
     if isinstance(shape, (tuple, list, range)):
         sizes = shape
     else:

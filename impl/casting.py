@@ -1,18 +1,16 @@
 """Changing a dtype with one rounding."""
 
-import functools
 from typing import Any
 
 import numpy as np
 
-from impl import allocation, backends, dtypes, targets
-from impl.formats import FORMATS
+from impl import allocation, backends, dtypes, ordinary, shortcuts, targets
 from impl.interop import Array, eager, import_torch, is_dtensor, is_sharded, is_tensor
-from impl.layout import View
-from impl.maps import Map, Program, casts, program
+from impl.layout import KnownView, View
+from impl.maps.casts import rounding_program
 from impl.maps.rounding import MODES, NEAREST, STOCHASTIC
 from impl.seeding import Operator, take_stream
-from impl.targets import Target
+from impl.targets import OrdinaryTarget, Target
 from impl.views import as_array, to_torch
 
 
@@ -33,47 +31,48 @@ def cast(
     "stochastic" is unbiased up to the largest finite value and rounds as "nearest" does past it; it is
     seeded as the samplers are. NaN stays NaN. The result has no autograd history.
     """
-    if not isinstance(rounding, str) or rounding not in MODES:
+    if rounding is not NEAREST and (not isinstance(rounding, str) or rounding not in MODES):
         raise ValueError(f"rounding must be one of {', '.join(MODES)}; got {rounding!r}")
-    if rounding != STOCHASTIC and (seed is not None or generator is not None):
+    is_random = rounding == STOCHASTIC
+    if not is_random and (seed is not None or generator is not None):
         raise ValueError(f"seed and generator need rounding='stochastic'; got rounding={rounding!r}")
-    x = as_array(x)
-    if (source_dtype := dtypes.name_of(x.dtype)) not in dtypes.NUMPY_DTYPES:
-        x = _in_a_standard_dtype(x, getattr(out, "dtype", dtype), rounding)
-        source_dtype = dtypes.name_of(x.dtype)
+    if not is_random and type(offset) is int and not offset:
+        if out is None:
+            if (result := shortcuts.rounded(x, dtype, rounding)) is not None:
+                return result
+        elif dtype is None and shortcuts.round_into(out, x, rounding, ordinary.WRITE):
+            return out
+    source: View | None = None
+    if memory := ordinary.memory_of(x, ordinary.READ):
+        source = KnownView(memory)
+    else:
+        x = _in_a_standard_dtype(as_array(x), getattr(out, "dtype", dtype), rounding)
     if out is not None:
         target = targets.resolve(None, dtype, None, out, offset)
-        _check_alike(x, out)
-        if target.view.strides and rounding != STOCHASTIC and (order := _memory_order(out)):
+        _check_alike(x, target, source)
+        if target.backend != "cpu" and not is_random and (order := _memory_order(out)):
             cast(_permuted(x, order), None, rounding, out=_permuted(out, order))
             return out
     else:
         name = "bfloat16" if dtype is None else dtypes.checked(dtype, dtypes.FLOATS)
         if isinstance(x, np.ndarray) and dtypes.is_torch_dtype(dtype):
-            x = to_torch(x)
-        if x.ndim > 1 and rounding != STOCHASTIC and (order := _memory_order(x)):
+            x, source = to_torch(x), None
+        if (source is None or source.strides) and not is_random and (order := _memory_order(x)):
             return _permuted(cast(_permuted(x, order), name, rounding), np.argsort(order).tolist())
-        target = _new_target(x, name, offset)
-    source, rounder = _source(x, target), rounding_program(source_dtype, target.dtype, rounding)
-    if rounding != STOCHASTIC:
-        return target.fill(rounder, source=source)
+        new = source and ordinary.new_like(x, x.shape, name)
+        target = OrdinaryTarget(new, None, offset) if new else _new_target(x, name).begin(offset)
+    if source is None or target.backend != "cpu" or (out is not None and source.meets(target)):
+        source = _source(x, target)
+    rounder = rounding_program(source.dtype, target.dtype, rounding)
+    if not is_random:
+        return target.fill(rounder, (0, 0), source)
     stream = take_stream(Operator.STOCHASTIC_ROUNDING, seed, generator, target.result)
     return target.fill(rounder, stream, source)
 
 
-@functools.cache
-def rounding_program(source: str, dtype: str, rounding: str) -> Program:
-    fmt, numpy_dtype = FORMATS[dtype], dtypes.NUMPY_DTYPES[source]
-    kind = f"{'i' if numpy_dtype.kind == 'i' else 'u'}{8 * numpy_dtype.itemsize}"
-    function, options = (
-        (casts.from_float, (FORMATS[source], fmt, rounding))
-        if source in FORMATS
-        else (casts.from_integer, (fmt, rounding))
-    )
-    return program(Map(function, options, fmt.width // 8, rounding == STOCHASTIC, kind))
-
-
 def _in_a_standard_dtype(x: Array, wanted: Any, rounding: str) -> Array:
+    if dtypes.name_of(x.dtype) in dtypes.NUMPY_DTYPES:
+        return x
     if is_tensor(x):
         if x.is_floating_point():
             return x.float()
@@ -110,16 +109,19 @@ def _permuted(x: Array, order: list[int]) -> Array:
     return x.transpose(order) if isinstance(x, np.ndarray) else x.permute(order)
 
 
-def _new_target(x: Array, dtype: str, offset: Any) -> Target:
+def _new_target(x: Array, dtype: str) -> Target:
     if is_dtensor(x):
         torch = import_torch()
-        return Target(torch.empty_like(x, dtype=getattr(torch, dtype)), dtype, offset)
-    return Target(allocation.empty_like(x, x.shape, dtype), dtype, offset, is_new=True)
+        return Target(torch.empty_like(x, dtype=getattr(torch, dtype)), dtype)
+    return Target(allocation.empty_like(x, x.shape, dtype), dtype, is_new=True)
 
 
-def _check_alike(x: Array, out: Array) -> None:
+def _check_alike(x: Array, target: Target, ordinary_source: View | None) -> None:
+    out = target.result
     if x.shape != out.shape:
         raise ValueError(f"out must have the shape of x, {tuple(x.shape)}; got {tuple(out.shape)}")
+    if ordinary_source and target.backend == "cpu" and type(x) is type(out):
+        return
     if is_tensor(x) != is_tensor(out) or x.device != out.device:
         raise ValueError(f"out must be of x's library and device ({type(x).__name__} on {x.device})")
     if is_dtensor(x) != is_sharded(out) or (
@@ -130,17 +132,15 @@ def _check_alike(x: Array, out: Array) -> None:
 
 def _source(x: Array, target: Target) -> View:
     """Values that writing the target cannot disturb. The CUDA kernels need them contiguous."""
-    x = x.to_local() if is_dtensor(x) else x
+    x = as_array(x.to_local() if is_dtensor(x) else x)
     if target.backend not in ("cpu", "cuda"):
-        return View(x, addressable=False)
-    if backends.name_for(x) != target.backend:
+        source = View(x, addressable=False)
+    elif backends.name_for(x) != target.backend:
         raise TypeError(f"x must be a plain tensor; got {type(x).__name__}")
-    source = View(x)
-    targets.check_storage(source, "x")
-    if (source.strides is None or target.backend == "cpu") and (
-        target.is_new or not source.meets(target.view)
-    ):
-        return source
-    return View(
-        x.copy() if isinstance(x, np.ndarray) else x.clone(memory_format=import_torch().contiguous_format)
-    )
+    else:
+        targets.check_storage(source := View(x), "x")
+        if (source.strides and target.backend == "cuda") or source.meets(target):
+            is_array = isinstance(x, np.ndarray)
+            source = View(x.copy() if is_array else x.clone(memory_format=import_torch().contiguous_format))
+    source.dtype = dtypes.name_of(x.dtype)
+    return source

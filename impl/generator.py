@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import struct
 import threading
 from collections.abc import Mapping
 from typing import Any
@@ -12,6 +13,7 @@ from impl.interop import loader_worker, once_torch_is_imported
 LARGEST_SEED = 2**64 - 1
 CALL_BITS = 56
 _STATE_VERSION = 1
+_BLANK_HASHER, _WORD = hashlib.blake2b(digest_size=8), struct.Struct("<Q")
 
 # One lock for all generators, held across a fork, so that no child inherits it from a vanished thread.
 _lock = threading.RLock()
@@ -21,8 +23,9 @@ if hasattr(os, "register_at_fork"):
 
 
 def derived_key(key: int, tag: bytes, label: bytes) -> int:
-    digest = hashlib.blake2b(key.to_bytes(8, "little") + tag + label, digest_size=8).digest()
-    return int.from_bytes(digest, "little")
+    hasher = _BLANK_HASHER.copy()
+    hasher.update(_WORD.pack(key) + tag + label)
+    return _WORD.unpack(hasher.digest())[0]
 
 
 class Generator:

@@ -83,32 +83,40 @@ def _is_making_a_graph() -> bool:
 
 
 def eager(function: Callable[P, R]) -> Callable[P, R]:
-    """Keep `torch.compile` from tracing `function`, whose writes through addresses it cannot see."""
-    untraced = None
+    """Keep `torch.compile` from tracing `function`, whose writes through addresses it cannot see.
 
-    @functools.wraps(function)
-    def call(*args: P.args, **kwargs: P.kwargs) -> R:
-        nonlocal untraced
-        if "torch._dynamo" not in sys.modules:
-            return function(*args, **kwargs)
-        if untraced is None:
-            untraced = sys.modules["torch"].compiler.disable(function)
-        return untraced(*args, **kwargs)
-
-    return call
+    `torch.compiler.disable` leaves the same marks on a wrapper, which costs a third of a small call.
+    """
+    function._torchdynamo_disable = True  # type: ignore[attr-defined]
+    once_torch_is_imported(functools.partial(hide_frames, function))
+    return function
 
 
-def once_torch_is_imported(action: Callable[[Any], None]) -> None:
+def hide_frames(function: Callable[..., Any], torch: Any) -> bool:
+    """Have `torch.compile` pass over a function's frames and those below. False if torch has no way to."""
+    try:
+        frames = torch._C._dynamo.eval_frame
+        skip = frames._FrameAction.SKIP
+        frames.set_code_exec_strategy(function.__code__, frames._FrameExecStrategy(skip, skip))
+    except AttributeError:  # This runs inside `import torch`, which must not fail for it.
+        return False
+    return True
+
+
+def once_torch_is_imported(action: Callable[[Any], object]) -> None:
     """Call `action(torch)` now if torch is loaded, or else as soon as it is."""
     if sys.modules.get("torch") is not None:
         action(importlib.import_module("torch"))  # This waits for a thread that is importing it.
-    else:
-        sys.meta_path.insert(0, _TorchImportWatcher(action))
+        return
+    _watcher.actions.append(action)
+    if _watcher not in sys.meta_path:
+        sys.meta_path.insert(0, _watcher)
 
 
 class _TorchImportWatcher:
-    def __init__(self, action: Callable[[Any], None]) -> None:
-        self._action, self._asking = action, False
+    def __init__(self) -> None:
+        self.actions: list[Callable[[Any], object]] = []
+        self._asking = False
 
     def find_spec(
         self, name: str, path: Sequence[str] | None, target: ModuleType | None = None
@@ -128,7 +136,11 @@ class _TorchImportWatcher:
             execute(module)
             if module.__name__ == name and self in sys.meta_path:
                 sys.meta_path.remove(self)
-                self._action(module)
+                while self.actions:
+                    self.actions.pop()(module)
 
         spec.loader.exec_module = execute_then_act  # type: ignore[method-assign]
         return spec
+
+
+_watcher = _TorchImportWatcher()

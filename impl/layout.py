@@ -6,37 +6,50 @@ import itertools
 import math
 import operator
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
 from impl.interop import Array
 
 # What NumPy's inline `PyArray_DATA` reads, and so part of its ABI. `array.ctypes.data` takes a microsecond.
-_DATA_FIELD = object.__basicsize__
-_pointer_at = ctypes.c_void_p.from_address
+ARRAY_FIELDS = object.__basicsize__
+_word_at = ctypes.c_size_t.from_address
+
+
+Sizes: TypeAlias = tuple[int, ...]
+Memory: TypeAlias = tuple[Array, str, int, int, int, tuple[int, ...] | None]
+"""A `View` as a tuple, which is cheaper to make: array, dtype, itemsize, address, size, strides."""
+
+
+def address_of(array: np.ndarray) -> int:
+    return _word_at(id(array) + ARRAY_FIELDS).value
 
 
 class View:
     """The memory of an array or a tensor. `strides` are in bytes, or None if it is contiguous."""
 
-    __slots__ = ("address", "array", "itemsize", "shape", "size", "strides")
+    __slots__ = ("address", "array", "dtype", "itemsize", "size", "strides")
+
+    dtype: str
+    """Set only by those who have looked it up."""
 
     def __init__(self, array: Array, addressable: bool = True) -> None:
         self.array = array
         self.itemsize: int = array.itemsize
-        self.shape: tuple[int, ...] = array.shape
         self.strides: tuple[int, ...] | None
         if isinstance(array, np.ndarray):
-            self.address: int = _pointer_at(id(array) + _DATA_FIELD).value or 0
+            self.address: int = address_of(array)
             self.size: int = array.size
             self.strides = None if array.flags.c_contiguous else array.strides
         else:
             self.address = array.data_ptr() if addressable else 0
             self.size = array.numel()
-            self.strides = (
-                None if array.is_contiguous() else tuple([s * self.itemsize for s in array.stride()])
-            )
+            self.strides = None if array.is_contiguous() else byte_strides_of(array.stride(), self.itemsize)
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self.array.shape
 
     def byte_strides(self) -> tuple[int, ...]:
         return self.strides or row_major(self.shape, self.itemsize)
@@ -45,13 +58,22 @@ class View:
         """The first address that it uses, and the one after its last."""
         if self.strides is None:
             return self.address, self.address + self.size * self.itemsize
-        backwards, forwards = _reach(self.shape, self.strides)
+        backwards, forwards = reach(self.shape, self.strides)
         return self.address + backwards, self.address + forwards + self.itemsize
 
     def meets(self, other: "View") -> bool:
         """Whether their extents share an address."""
+        if self.strides is other.strides is None:
+            return -other.size * other.itemsize < other.address - self.address < self.size * self.itemsize
         (start, stop), (other_start, other_stop) = self.extent(), other.extent()
         return start < other_stop and other_start < stop
+
+
+class KnownView(View):
+    __slots__ = ()
+
+    def __init__(self, memory: Memory) -> None:
+        self.array, self.dtype, self.itemsize, self.address, self.size, self.strides = memory
 
 
 class Place(NamedTuple):
@@ -69,9 +91,15 @@ START = Place()
 
 
 @functools.lru_cache(maxsize=256)
-def _reach(shape: tuple[int, ...], strides: tuple[int, ...]) -> tuple[int, int]:
+def byte_strides_of(strides: tuple[int, ...], itemsize: int) -> tuple[int, ...]:
+    return tuple(stride * itemsize for stride in strides)
+
+
+@functools.lru_cache(maxsize=256)
+def reach(shape: tuple[int, ...], strides: tuple[int, ...]) -> tuple[int, int]:
+    """How far the elements lie behind the first one, and ahead of it."""
     reaches = [(size - 1) * stride for size, stride in zip(shape, strides, strict=True)]
-    return sum(min(reach, 0) for reach in reaches), sum(max(reach, 0) for reach in reaches)
+    return sum(min(each, 0) for each in reaches), sum(max(each, 0) for each in reaches)
 
 
 @functools.lru_cache(maxsize=256)
@@ -116,11 +144,11 @@ def overlaps_itself(view: View) -> bool:
 @functools.lru_cache(maxsize=256)
 def _overlaps(shape: tuple[int, ...], strides: tuple[int, ...], itemsize: int) -> bool:
     axes = sorted((abs(stride), size) for size, stride in zip(shape, strides, strict=True) if size > 1)
-    reach = itemsize
+    covered = itemsize
     for stride, size in axes:
-        if stride < reach:
+        if stride < covered:
             return _interleaved_axes_collide(axes, itemsize)
-        reach += (size - 1) * stride
+        covered += (size - 1) * stride
     return False
 
 

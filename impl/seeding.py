@@ -6,16 +6,18 @@ import importlib.util
 import itertools
 import os
 import secrets
+import struct
 import sys
 import threading
 from typing import Any, TypeAlias
 
-from impl import arguments, backends
+from impl import arguments, backends, ordinary
 from impl.generator import CALL_BITS, LARGEST_SEED, Generator, derived_key
 from impl.interop import Array, import_torch, is_sharded, is_tensor, loader_worker
 from impl.scope import current
 
 _LEAST_INT64 = -(2**63)
+_signed_bytes = struct.Struct("<q").pack
 
 
 class Operator(enum.IntEnum):
@@ -48,6 +50,8 @@ def take_stream(operator: Operator, seed: Any, generator: Any, target: Array) ->
         if generator is not None:
             raise ValueError(f"give seed or generator, not both; got seed={seed!r}, generator={generator!r}")
         key = arguments.integer("seed", seed, 0, LARGEST_SEED)
+    elif generator is None and type(target) in ordinary.TENSOR_TYPES and target.is_cpu:
+        key = _default_torch_key(None)
     elif not is_tensor(target):
         key, call = _next_call(_default.current() if generator is None else generator)
     elif generator is None and backends.is_hollow(target):
@@ -55,7 +59,7 @@ def take_stream(operator: Operator, seed: Any, generator: Any, target: Array) ->
     else:
         if target.is_cuda:
             _refuse_graph_capture()
-        key, call = (_default_torch_key(target), 0) if generator is None else _next_call(generator)
+        key, call = (_default_torch_key(target.device), 0) if generator is None else _next_call(generator)
         if is_sharded(target) and not isinstance(generator, Generator):
             from impl.sharding import key_of_first_rank
 
@@ -86,19 +90,17 @@ def _next_call(generator: Any) -> tuple[int, int]:
     return _torch_key(generator, drawn), 0
 
 
-def _default_torch_key(tensor: Any) -> int:
+def _default_torch_key(device: Any) -> int:
     torch = import_torch()
     owner = torch.default_generator
-    if not tensor.is_cpu:
-        device = tensor.device
-        if per_device := getattr(getattr(torch, device.type, None), "default_generators", None):
-            owner = per_device[device.index]
+    if device and (per_device := getattr(getattr(torch, device.type, None), "default_generators", None)):
+        owner = per_device[device.index]
     return _torch_key(owner, _scratch.cell.random_(_LEAST_INT64, None).item())
 
 
 def _torch_key(owner: Any, drawn: int) -> int:
     # The CPU generator ignores the high half of its seed, so the seed itself goes into the hash.
-    return derived_key(owner.initial_seed(), b"t", drawn.to_bytes(8, "little", signed=True))
+    return derived_key(owner.initial_seed(), b"t", _signed_bytes(drawn))
 
 
 def _refuse_graph_capture() -> None:

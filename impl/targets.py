@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from impl import allocation, arguments, backends, dtypes
+from impl import allocation, arguments, backends, dtypes, ordinary
 from impl.interop import Array, import_torch, in_fake_mode, is_sharded, is_tensor
-from impl.layout import START, Place, View, overlaps_itself
+from impl.layout import START, Memory, Place, View, overlaps_itself
 from impl.maps import Program
 from impl.scope import current
 
@@ -19,36 +19,55 @@ class InPlaceError(ValueError, RuntimeError):
     """A tensor that torch's own in-place functions would refuse too, with a `RuntimeError`."""
 
 
-class Target:
-    """`result` is what the caller gets; `view` is the memory that this process holds of it."""
+class Target(View):
+    """`result` is what the caller gets, and the view is the memory that this process holds of it."""
 
-    __slots__ = ("backend", "dtype", "is_new", "place", "result", "view")
+    __slots__ = ("backend", "note_writes", "place", "result")
 
-    def __init__(self, result: Array, dtype: str, offset: Any = 0, is_new: bool = False) -> None:
-        self.result, self.dtype, self.is_new = result, dtype, is_new
+    def __init__(self, result: Array, dtype: str, is_new: bool = False) -> None:
+        self.result, self.dtype = result, dtype
         local, self.place = result, START
         if not is_new and is_sharded(result):
             from impl.sharding import local_part
 
             local, self.place = local_part(result)
-        if type(offset) is not int or offset:
-            first = arguments.integer("offset", offset, 0, _INDICES - math.prod(result.shape))
-            self.place = Place(self.place.first + first, self.place.strides)
         self.backend = backends.name_for(local)
-        self.view = View(local, self.backend in ("cpu", "cuda"))
+        super().__init__(local, self.backend in ("cpu", "cuda"))
+        is_known_to_autograd = not is_new and not isinstance(result, np.ndarray)
+        self.note_writes = import_torch().autograd.graph.increment_version if is_known_to_autograd else None
+
+    def begin(self, offset: Any = 0) -> "Target":
+        """Move it along the stream, and show it to the running scope."""
+        if type(offset) is not int or offset:
+            first = arguments.integer("offset", offset, 0, _INDICES - math.prod(self.result.shape))
+            self.place = Place(self.place.first + first, self.place.strides)
         if current.scope is not None:
             current.scope.admit(self)
+        return self
 
     def fill(self, program: Program, stream: tuple[int, int] = (0, 0), source: View | None = None) -> Array:
-        if self.backend and self.view.size:
-            backends.load(self.backend).fill(self.view, program, stream, self.place, source)
-        return self.written()
+        if self.backend and self.size:
+            backends.load(self.backend).fill(self, program, stream, self.place, source)
+        return self.result if self.note_writes is None else self.written()
 
     def written(self) -> Array:
         """Tell autograd of the write, as torch's in-place functions do, and give the result."""
-        if not self.is_new and not isinstance(self.result, np.ndarray):
-            import_torch().autograd.graph.increment_version(self.result)
+        if self.note_writes is not None:
+            self.note_writes((self.result,))
         return self.result
+
+
+class OrdinaryTarget(Target):
+    """One that `ordinary` has accepted or allocated. It has begun."""
+
+    __slots__ = ()
+
+    def __init__(self, memory: Memory, note_writes: Any, offset: Any = 0) -> None:
+        self.array, self.dtype, self.itemsize, self.address, self.size, self.strides = memory
+        self.result, self.place = self.array, START
+        self.backend, self.note_writes = "cpu", note_writes
+        if type(offset) is not int or offset or current.scope is not None:
+            self.begin(offset)
 
 
 def resolve(
@@ -75,18 +94,30 @@ def resolve(
         raise TypeError("shape is required unless out is given; got shape=None")
     name, sizes = name or default, arguments.shape_of(shape)
     if device is not None:
-        result = allocation.empty_tensor(sizes, name, allocation.checked_device(device))
-    elif dtype is not None and dtypes.is_torch_dtype(dtype):
-        result = allocation.empty_tensor(sizes, name, None)
-    else:
-        result = np.empty(sizes, dtypes.NUMPY_DTYPES[name])
-    return Target(result, name, offset, is_new=True)
+        device = allocation.checked_device(device)
+    elif dtype is None or not dtypes.is_torch_dtype(dtype):
+        return OrdinaryTarget(ordinary.new_array(sizes, name), None, offset)
+    if memory := ordinary.new_tensor(sizes, name, device):
+        return OrdinaryTarget(memory, None, offset)
+    return Target(allocation.empty_tensor(sizes, name, device), name, is_new=True).begin(offset)
 
 
 def existing(
-    out: Any, allowed: Collection[str], offset: Any = 0, argument: str = "out", no_grad: bool = False
+    out: Any, allowed: Collection[str], offset: Any = 0, argument: str = "out", access: int = ordinary.WRITE
 ) -> Target:
     """An array or tensor of the caller's, once it is known to be safe to write."""
+    memory = ordinary.memory_of(out, access)
+    if memory is None or memory[1] not in allowed:
+        target = _examined(out, allowed, argument, access == ordinary.WRITE_WITHOUT_GRAD).begin(offset)
+    else:
+        target = OrdinaryTarget(memory, None if type(out) is np.ndarray else ordinary.note_writes, offset)
+    if target.strides is not None and overlaps_itself(target):
+        layout = f"shape {tuple(target.shape)}, byte strides {target.strides}"
+        raise InPlaceError(f"{argument} must not overlap itself; got {layout}")
+    return target
+
+
+def _examined(out: Any, allowed: Collection[str], argument: str, no_grad: bool) -> Target:
     if isinstance(out, np.ndarray):
         if not out.flags.writeable:
             raise ValueError(f"{argument} must be writable; got a read-only array of shape {out.shape}")
@@ -98,14 +129,9 @@ def existing(
         raise TypeError(f"{argument} must be a NumPy array or a torch tensor; got {type(out).__name__}")
     if (name := dtypes.name_of(out.dtype)) not in allowed:
         dtypes.checked(out.dtype, allowed, f"the dtype of {argument}")
-    target = Target(out, name, offset)
-    view = target.view
-    if view.strides is not None and overlaps_itself(view):
-        raise InPlaceError(
-            f"{argument} must not overlap itself; got shape {tuple(view.shape)}, byte strides {view.strides}"
-        )
+    target = Target(out, name)
     if target.backend in ("cpu", "cuda"):
-        check_storage(view, argument)
+        check_storage(target, argument)
     return target
 
 

@@ -13,6 +13,7 @@ from impl.interop import Array, import_torch, refuse_tracing
 
 NAMES = ("cpu", "cuda", "host_copy")
 _forced: ContextVar[str | None] = ContextVar("forced_backend", default=None)
+forced_backend = _forced.get
 
 
 @functools.cache
@@ -29,7 +30,7 @@ def name_for(array: Array) -> str | None:
         return None
     if _intercepts_operators(array.__class__):
         return None if is_hollow(array) else "host_copy"
-    if forced := _forced.get():
+    if forced := forced_backend():
         return forced
     if array.is_cpu:
         return "cpu"

@@ -1,46 +1,49 @@
 """Initializers that draw nothing."""
 
+import functools
 import math
 import operator
 from typing import Any
 
 import numpy as np
 
-from impl import arguments, dtypes
+from impl import arguments, dtypes, shortcuts
 from impl.casting import cast
-from impl.formats import FORMATS
-from impl.init.writing import checked_shape, held_box, holds_elements, set_points, store_rounded, target_of
+from impl.init.writing import checked_shape, held_box, holds_elements, mark, store_rounded, target_of
 from impl.interop import Array, eager, is_dtensor, is_tensor
-from impl.samplers import laws
-from impl.targets import Target
+from impl.layout import START, Sizes, View
+from impl.maps import Program
+from impl.maps.casts import rounding_program
+from impl.maps.rounding import NEAREST
+from impl.ordinary import WRITE_WITHOUT_GRAD
+from impl.samplers.constant import constant_law
 from impl.views import as_array, to_torch
 
 
 @eager
 def constant_(tensor: Array, val: float) -> Array:
     """`val` rounded once. An integer or boolean tensor takes only a value that it holds exactly."""
+    if shortcuts.set_all(tensor, val):
+        return tensor
     target = target_of(tensor, dtypes.REALS)
-    return _fill(target, _pattern(val, target.dtype))
+    return target.fill(constant_law(target.dtype, val))
 
 
 @eager
 def ones_(tensor: Array) -> Array:
-    return constant_(tensor, 1.0)
+    return tensor if shortcuts.set_all(tensor, 1) else constant_(tensor, 1)
 
 
 @eager
 def zeros_(tensor: Array) -> Array:
-    return _fill(target_of(tensor, dtypes.REALS), 0)
+    return tensor if shortcuts.set_all(tensor, 0) else constant_(tensor, 0)
 
 
 @eager
 def eye_(tensor: Array) -> Array:
     """The identity matrix, as far as it fits."""
     target = target_of(tensor, dtypes.REALS)
-    diagonal = np.arange(min(checked_shape(target, (2,), "2")))
-    _fill(target, 0)
-    set_points(target, (diagonal, diagonal), 1)
-    return tensor
+    return mark(target, _diagonal, min(checked_shape(target, (2,), "2")))
 
 
 @eager
@@ -50,11 +53,7 @@ def dirac_(tensor: Array, groups: int = 1) -> Array:
     outputs, inputs, *kernel = checked_shape(target, (3, 4, 5), "3, 4 or 5")
     if outputs % arguments.integer("groups", groups, low=1):
         raise ValueError(f"groups={groups} must divide the tensor's first dimension, {outputs}")
-    per_group = outputs // operator.index(groups)
-    rows = np.flatnonzero(np.arange(outputs) % per_group < inputs)
-    _fill(target, 0)
-    set_points(target, (rows, rows % per_group, *(size // 2 for size in kernel)), 1)
-    return tensor
+    return mark(target, _centres, outputs, inputs, operator.index(groups), *kernel)
 
 
 @eager
@@ -65,18 +64,20 @@ def bilinear_(tensor: Array) -> Array:
     """
     target = target_of(tensor)
     shape = checked_shape(target, (4,), "4")
-    peaks = [size + size % 2 for size in shape[2:]]
-    tents = [peak - abs(np.arange(1 - size, size, 2)) for peak, size in zip(peaks, shape[2:], strict=True)]
-    kernel = cast(np.outer(*tents) / math.prod(peaks), target.dtype)
-    if holds_elements(target):
-        held, part = as_array(target.view.array), kernel[held_box(target)[2:]]
-        held[...] = to_torch(part).to(held.device) if is_tensor(held) else part
+    if not holds_elements(target):
+        return target.written()
+    if target.backend == "cpu" and target.place is START:
+        return target.fill(*_repeated_filter(shape, target.shape, target.dtype))
+    held, part = as_array(target.array), _bilinear_filter(shape, target.dtype)[held_box(target)[2:]]
+    held[...] = to_torch(part).to(held.device) if is_tensor(held) else part
     return target.written()
 
 
 @eager
 def assign_(tensor: Array, value: Any) -> Array:
     """Copy an array, tensor or nested list of the same shape, rounded once. A shard takes its own part."""
+    if shortcuts.round_into(tensor, value, NEAREST, WRITE_WITHOUT_GRAD):
+        return tensor
     target = target_of(tensor)
     try:
         values = as_array(value, "value")
@@ -98,26 +99,24 @@ def _sharding(dtensor: Any) -> tuple[Any, Any]:
     return dtensor.device_mesh, dtensor.placements
 
 
-def _fill(target: Target, pattern: int) -> Array:
-    return target.fill(laws.constant(pattern, target.view.itemsize))
+def _diagonal(length: int) -> tuple[Any, ...]:
+    return (np.arange(length),) * 2
 
 
-def _pattern(val: Any, dtype: str) -> int:
-    number = arguments.number("val", val)
-    exact = val.item() if hasattr(val, "item") else val
-    if fmt := FORMATS.get(dtype):
-        if math.isfinite(number):
-            arguments.check_fits("val", number, fmt)
-        if isinstance(exact, int) and number != exact and fmt.width < 64:
-            number = _rounded_to_odd(exact)
-        return fmt.encode(number)
-    low, high = (0, 1) if dtype == "bool" else (np.iinfo(dtype).min, np.iinfo(dtype).max)
-    if not (low <= exact <= high and exact == int(exact)):
-        raise ValueError(f"val must be an integer that {dtype} holds; got {val!r}")
-    return int(exact) % 2 ** (8 * dtypes.NUMPY_DTYPES[dtype].itemsize)
+def _centres(outputs: int, inputs: int, groups: int, *kernel: int) -> tuple[Any, ...]:
+    per_group = outputs // groups
+    rows = np.flatnonzero(np.arange(outputs) % per_group < inputs)
+    return rows, rows % per_group, *(size // 2 for size in kernel)
 
 
-def _rounded_to_odd(integer: int) -> float:
-    """A float64 that any narrower format rounds as it would round `integer`, which float64 cannot hold."""
-    lost = integer.bit_length() - 53
-    return math.copysign(math.ldexp(abs(integer) >> lost | 1, lost), integer)
+def _bilinear_filter(shape: Sizes, dtype: str) -> np.ndarray:
+    peaks = [size + size % 2 for size in shape[2:]]
+    tents = [peak - abs(np.arange(1 - size, size, 2)) for peak, size in zip(peaks, shape[2:], strict=True)]
+    return cast(np.outer(*tents) / math.prod(peaks), dtype)
+
+
+@functools.lru_cache(maxsize=32)
+def _repeated_filter(shape: Sizes, held: Sizes, dtype: str) -> tuple[Program, tuple[int, int], View]:
+    """The arguments of a fill that copies the filter into the first corner of a weight."""
+    part = _bilinear_filter(shape, dtype)[: held[2], : held[3]]
+    return rounding_program(dtype, dtype, NEAREST), (0, 0), View(np.broadcast_to(part, held))

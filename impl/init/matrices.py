@@ -6,7 +6,9 @@ from typing import Any
 import numpy as np
 
 from impl import arguments
+from impl.casting import cast
 from impl.formats import FORMATS
+from impl.init import qr
 from impl.init.writing import checked_shape, held_box, holds_elements, set_points, store_rounded, target_of
 from impl.interop import Array, eager
 from impl.samplers import laws
@@ -34,9 +36,13 @@ def orthogonal_(tensor: Array, gain: float = 1, generator: Any = None, *, seed: 
     rows, columns = shape[0], math.prod(shape[1:])
     normals = np.empty((max(rows, columns), min(rows, columns)), np.float32)
     laws.write(Target(normals, "float32"), normal_law("float32", 0.0, 1.0), stream)
-    q, r = np.linalg.qr(normals.astype(np.float64))
-    with np.errstate(under="ignore"):
-        q *= gain * np.copysign(1.0, np.diagonal(r))  # QR's own signs would bias the law.
+    if target.dtype != "float64" and qr.is_faster(*normals.shape):
+        qr.in_place(q := cast(normals, out=np.empty(normals.shape, order="F")))
+    else:
+        q = qr.by_reflections(normals.astype(np.float64))
+    if gain != 1:
+        with np.errstate(under="ignore"):
+            q *= gain
     return store_rounded(target, (q if rows >= columns else q.T).reshape(shape))
 
 
@@ -65,6 +71,6 @@ def _zero_each_column(target: Target, count: int, stream: Stream) -> None:
     for start in range(held.start, held.stop, step):
         chosen = np.arange(start, min(start + step, held.stop))
         words = np.empty((len(chosen), 2 * rows), np.uint32)
-        Target(words, "uint32", 2 * rows * (columns + start)).fill(laws.WORDS, stream)
+        Target(words, "uint32").begin(2 * rows * (columns + start)).fill(laws.WORDS, stream)
         zeros = np.argpartition(words.view(np.uint64), count - 1, axis=1)[:, :count]
         set_points(target, (zeros, chosen[:, None]), 0)

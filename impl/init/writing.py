@@ -1,15 +1,17 @@
 """An initializer's target, and writing given values into the part of it that this process holds."""
 
-from collections.abc import Collection
+import functools
+from collections.abc import Callable, Collection
 from typing import Any
 
 import numpy as np
 
-from impl import dtypes, targets
+from impl import backends, dtypes, ordinary, targets
 from impl.casting import cast
 from impl.init import paging
 from impl.interop import Array, is_dtensor, is_tensor
-from impl.layout import START, pieces
+from impl.layout import START, Sizes, pieces, row_major
+from impl.samplers.constant import constant_law, pattern_of
 from impl.targets import Target
 from impl.views import as_array, to_numpy, to_torch
 
@@ -17,42 +19,67 @@ _PIECE = 1 << 18
 
 
 def target_of(tensor: Any, allowed: Collection[str] = dtypes.FLOATS) -> Target:
-    target = targets.existing(tensor, allowed, 0, "tensor", no_grad=True)
-    if target.view.size * target.view.itemsize >= paging.LARGE and target.backend == "cpu":
-        paging.map_pages(target.view)
+    target = targets.existing(tensor, allowed, 0, "tensor", ordinary.WRITE_WITHOUT_GRAD)
+    if target.size * target.itemsize >= paging.LARGE and target.backend == "cpu":
+        paging.map_pages(target)
     return target
 
 
 def checked_shape(target: Target, ranks: Collection[int], wording: str) -> tuple[int, ...]:
-    shape = tuple(target.result.shape)
+    shape = target.result.shape
     if len(shape) not in ranks:
-        raise ValueError(f"tensor must have {wording} dimensions; got shape {shape}")
+        raise ValueError(f"tensor must have {wording} dimensions; got shape {tuple(shape)}")
     return shape
 
 
 def holds_elements(target: Target) -> bool:
-    return bool(target.backend and target.view.size)
+    return bool(target.backend and target.size)
 
 
 def held_box(target: Target) -> tuple[slice, ...]:
     """The indices of the whole tensor that a target with elements holds."""
     corner = np.unravel_index(target.place.first, target.result.shape)
-    return tuple(slice(int(at), int(at) + size) for at, size in zip(corner, target.view.shape, strict=True))
+    return tuple(slice(int(at), int(at) + size) for at, size in zip(corner, target.shape, strict=True))
 
 
 def set_points(target: Target, indices: tuple[Any, ...], value: int) -> None:
     """`whole[indices] = value`, where `indices` has an integer or an index array for each axis."""
     if holds_elements(target):
-        box = held_box(target)
-        moved = [index - part.start for index, part in zip(np.broadcast_arrays(*indices), box, strict=True)]
-        inside = np.all([(i >= 0) & (i < size) for i, size in zip(moved, target.view.shape, strict=True)], 0)
-        as_array(target.view.array)[tuple(index[inside] for index in moved)] = value
+        as_array(target.array)[_inside(held_box(target), indices)] = value
+
+
+def mark(target: Target, points: Callable[..., tuple[Any, ...]], *numbers: int) -> Array:
+    """Write ones at the indices `points(*numbers)`, and zeros elsewhere."""
+    target.fill(constant_law(target.dtype, 0))
+    if target.backend == "cpu" and target.size and target.place is START:
+        setting = _marks(points, numbers, target.shape, target.strides, target.dtype)
+        setting[0](target.address, *setting[1:])
+    else:
+        set_points(target, points(*numbers), 1)
+    return target.result
+
+
+@functools.lru_cache(maxsize=32)
+def _marks(
+    points: Callable[..., tuple[Any, ...]], numbers: Sizes, shape: Sizes, strides: Sizes | None, dtype: str
+) -> tuple[Any, np.ndarray, int]:
+    itemsize = dtypes.NUMPY_DTYPES[dtype].itemsize
+    indices = _inside(tuple(slice(0, size) for size in shape), points(*numbers))
+    offsets = np.dot(strides or row_major(shape, itemsize), indices).astype(np.int64)
+    return backends.load("cpu.points").setting_kernel(itemsize), offsets, pattern_of(1, dtype)
+
+
+def _inside(box: tuple[slice, ...], indices: tuple[Any, ...]) -> tuple[np.ndarray, ...]:
+    """Those in a box, counted from its corner."""
+    moved = [index - part.start for index, part in zip(np.broadcast_arrays(*indices), box, strict=True)]
+    inside = np.all([(i >= 0) & (i < part.stop - part.start) for i, part in zip(moved, box, strict=True)], 0)
+    return tuple(index[inside] for index in moved)
 
 
 def store_rounded(target: Target, values: Array) -> Array:
     """Write values of the whole tensor's shape, from any library or device, with one rounding."""
     if holds_elements(target):
-        held = as_array(target.view.array)
+        held = as_array(target.array)
         if is_dtensor(values):
             values = values.to_local()
         elif values.shape != held.shape:

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from impl.maps.lanes import Lane, Recorder
+from impl.maps.lanes import Lane, Recorder, width_of
 
 PARAMETER_COUNT = 12
 
@@ -36,6 +36,10 @@ class Map(NamedTuple):
     itemsize: int
     random: bool = True
     source_kind: str | None = None
+
+    @property
+    def source_itemsize(self) -> int:
+        return width_of(self.source_kind) // 8 if self.source_kind else 0
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,27 +1,47 @@
 """Maps from a value of any real type to a float format, with one rounding."""
 
-from impl.formats import BFLOAT16, FLOAT16, FLOAT32, FLOAT64, Format
-from impl.maps import Inputs
-from impl.maps.lanes import Lane, where
-from impl.maps.rounding import normalised, pack, round_float32, sign_of, unpack
+import functools
+
+from impl import dtypes
+from impl.formats import BFLOAT16, FLOAT16, FLOAT32, FLOAT64, FORMATS, Format
+from impl.maps import Inputs, Map, Program, program
+from impl.maps.lanes import Lane, amended, where
+from impl.maps.rounding import STOCHASTIC, TOWARD_ZERO, normalised, pack, round_float32, sign_of, unpack
+
+
+@functools.cache
+def rounding_program(source: str, dtype: str, rounding: str) -> Program:
+    fmt, numpy_dtype = FORMATS[dtype], dtypes.NUMPY_DTYPES[source]
+    kind = f"{'i' if numpy_dtype.kind == 'i' else 'u'}{8 * numpy_dtype.itemsize}"
+    function, options = (
+        (from_float, (FORMATS[source], fmt, rounding))
+        if source in FORMATS
+        else (from_integer, (fmt, rounding))
+    )
+    return program(Map(function, options, fmt.width // 8, rounding == STOCHASTIC, kind))
 
 
 def from_float(inputs: Inputs, source: Format, fmt: Format, mode: str) -> Lane:
     bits = inputs.source
     if source.width == 16:
         bits, source = _widened(bits.to("u32"), source), FLOAT32
-    magnitude = bits & (source.sign_bit - 1)
     if source == fmt:
         return bits
+    magnitude, kind = bits & (source.sign_bit - 1), f"u{fmt.width}"
+
+    def not_finite() -> Lane:
+        sign = sign_of(bits.to("u64") << 32 if fmt == FLOAT64 else bits, fmt)
+        return (sign | _infinity_or_nan(magnitude.to(sign.kind), source, fmt)).to(kind)
+
+    if fmt == BFLOAT16 and source == FLOAT32:
+        return amended(*_upper_half(bits, mode, inputs.word), not_finite)
     if fmt == FLOAT64:
-        bits, magnitude, finite = bits.to("u64") << 32, magnitude.to("u64"), _as_float64(magnitude)
+        finite = sign_of(bits.to("u64") << 32, fmt) | _as_float64(magnitude)
     elif source == FLOAT32:
-        finite = round_float32(magnitude, fmt, mode, inputs.word)
+        finite = round_float32(bits, fmt, mode, inputs.word)
     else:
-        finite = pack(*unpack(magnitude, source), fmt, mode, inputs.word)
-    return sign_of(bits, fmt) | where(
-        magnitude < source.infinity, finite, _infinity_or_nan(magnitude, source, fmt)
-    )
+        finite = sign_of(bits, fmt) | pack(*unpack(magnitude, source), fmt, mode, inputs.word)
+    return amended(finite.to(kind), magnitude >= source.infinity, not_finite)
 
 
 def from_integer(inputs: Inputs, fmt: Format, mode: str) -> Lane:
@@ -30,6 +50,17 @@ def from_integer(inputs: Inputs, fmt: Format, mode: str) -> Lane:
     magnitude = (where(wide < 0, 0 - wide, wide) if signed else wide).view("u64")
     rounded = pack(*normalised(magnitude, magnitude.view("i64").like(63)), fmt, mode, inputs.word)
     return sign_of(wide.view("u64"), fmt) | rounded if signed else rounded
+
+
+def _upper_half(bits: Lane, mode: str, word: Lane | None) -> tuple[Lane, Lane]:
+    """`pack` from float32 to bfloat16, on lanes half as wide, and where the value is not finite."""
+    kept, dropped = (bits >> 16).to("u16"), bits.to("u16")
+    magnitude = kept & (BFLOAT16.sign_bit - 1)
+    threshold = 0x8000 - (kept & 1)
+    if word is not None:
+        threshold = where(magnitude < BFLOAT16.infinity - 1, ~(word >> 16).to("u16"), threshold)
+    rounded = kept if mode == TOWARD_ZERO else where(dropped > threshold, kept + 1, kept)
+    return rounded, magnitude >= BFLOAT16.infinity
 
 
 def _widened(bits: Lane, fmt: Format) -> Lane:

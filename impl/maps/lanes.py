@@ -21,6 +21,9 @@ class Recorder(Protocol):
 
     def where(self, condition: "Lane", chosen: "Lane", other: "Lane") -> Any: ...
 
+    def amend(self, common: "Lane", rare: "Lane", instead: "Callable[[], Lane]") -> Any:
+        """`where(rare, instead(), common)`. A backend may skip `instead` where no lane needs it."""
+
     def convert(self, x: "Lane", kind: str) -> Any: ...
 
     def view(self, x: "Lane", kind: str) -> Any: ...
@@ -107,3 +110,7 @@ def clamp(x: Lane, low: Lane | float, high: Lane | float) -> Lane:
 
 def where(condition: Lane, chosen: Lane, other: Lane | float) -> Lane:
     return Lane(chosen.recorder, chosen.kind, chosen.recorder.where(condition, chosen, chosen.like(other)))
+
+
+def amended(common: Lane, rare: Lane, instead: Callable[[], Lane]) -> Lane:
+    return Lane(common.recorder, common.kind, common.recorder.amend(common, rare, instead))

@@ -44,20 +44,11 @@ def pack(significand: Lane, exponent: Lane, fmt: Format, mode: str, word: Lane |
     return minimum(where(fraction > threshold, truncated + 1, truncated), fmt.infinity)
 
 
-def round_float32(magnitude: Lane, fmt: Format, mode: str, word: Lane | None = None) -> Lane:
-    """`pack` for the signless pattern of a finite float32, by the shortest way that gives the same bits."""
-    if fmt == FLOAT32:
-        return magnitude
-    if mode == NEAREST and (narrowed := magnitude.recorder.narrow(magnitude.view("f32"), fmt)) is not None:
-        return narrowed.to("u32")
-    if fmt != BFLOAT16:
-        return pack(*unpack(magnitude, FLOAT32), fmt, mode, word)
-    if mode == TOWARD_ZERO:
-        return magnitude >> 16
-    increment = _nearest_increment(magnitude)
-    if word is not None:
-        increment = where(magnitude < (fmt.infinity - 1) << 16, word >> 16, increment)
-    return (magnitude + increment) >> 16
+def round_float32(bits: Lane, fmt: Format, mode: str, word: Lane | None = None) -> Lane:
+    """`pack` for the pattern of a finite float32, with its sign, by the hardware where it can."""
+    if mode == NEAREST and (narrowed := bits.recorder.narrow(bits.view("f32"), fmt)) is not None:
+        return narrowed
+    return sign_of(bits, fmt) | pack(*unpack(bits & (FLOAT32.sign_bit - 1), FLOAT32), fmt, mode, word)
 
 
 def nearest(x: Lane, fmt: Format, bounds: tuple[Lane, Lane] | None = None) -> Lane:
@@ -71,17 +62,13 @@ def nearest(x: Lane, fmt: Format, bounds: tuple[Lane, Lane] | None = None) -> La
     if fmt == FLOAT32:
         return bits
     if fmt == BFLOAT16:
-        return (bits + _nearest_increment(bits)) >> 16
-    return sign_of(bits, fmt) | round_float32(bits & (FLOAT32.sign_bit - 1), fmt, NEAREST)
+        return (bits + (((bits >> 16) & 1) + 0x7FFF)) >> 16
+    return round_float32(bits, fmt, NEAREST)
 
 
 def sign_of(bits: Lane, fmt: Format) -> Lane:
     """The top bit of a lane, moved to where `fmt` keeps its sign."""
     return (bits >> (bits.width - fmt.width)) & fmt.sign_bit
-
-
-def _nearest_increment(bits: Lane) -> Lane:
-    return ((bits >> 16) & 1) + 0x7FFF
 
 
 def _shifted_right(x: Lane, shift: Lane) -> Lane:

@@ -1,5 +1,6 @@
 """The input of a sampler that copies elements without reading them."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,7 @@ from impl.views import signed_bits
 
 # torch has no gather for the wide unsigned types or the 8-bit floats.
 _INDEXABLE = {*dtypes.FLOATS, "int8", "int16", "int32", "int64", "uint8", "bool", "complex64", "complex128"}
+_SUSPECT_BYTES = 1 << 32
 
 
 class Source:
@@ -50,6 +52,11 @@ class Source:
         if getattr(self.values, "requires_grad", False):
             raise targets.InPlaceError("x requires grad, which out cannot carry: leave out unset")
         return target
+
+    def check_room(self, shape: tuple[int, ...]) -> None:
+        """A broadcast view can be too large to copy. Find that out before a generator has advanced."""
+        if not self.is_hollow and math.prod(shape) * self.x.itemsize >= _SUSPECT_BYTES:
+            allocation.empty_like(self.x, (*shape, self.x.itemsize), "uint8")
 
     def blank(self, shape: tuple[int, ...]) -> Array:
         """The result where there is nothing to choose. It too keeps the autograd history."""

@@ -1,17 +1,17 @@
 """Windows at random positions."""
 
+import functools
 import math
 from typing import Any
 
 import numpy as np
 
-from impl import arguments, backends, views
+from impl import allocation, arguments, backends, ordinary
 from impl.interop import Array, eager
-from impl.layout import START, View
+from impl.layout import START, Sizes, View, row_major
 from impl.samplers.copies import Source
 from impl.samplers.randint import randint_law
 from impl.seeding import Operator, Stream, take_stream
-from impl.views import signed_bits
 
 
 @eager
@@ -30,17 +30,60 @@ def random_crop(
     `size` names the trailing axes. Those before it are a batch, and each item gets a position of its own;
     to cut them all alike, name those axes too, at their full length. Gradients flow back to a tensor.
     """
-    source, window = Source(x, dtype, device, out), arguments.shape_of(size, "size")
-    leading = len(source.shape) - len(window)
-    batch, whole = source.shape[:leading], source.shape[leading:]
-    if leading < 0 or any(length > room for length, room in zip(window, whole, strict=True)):
+    window = arguments.shape_of(size, "size")
+    if dtype is device is out is None and (result := _cut_ordinary(x, window, seed, generator)) is not None:
+        return result
+    source = Source(x, dtype, device, out)
+    if (choices := _choices(source.shape, window)) is None:
         raise ValueError(f"size={size!r} does not fit the trailing axes of x, whose shape is {source.shape}")
-    target = source.target(out, batch + window)
+    batch = source.shape[: len(source.shape) - len(window)]
+    shape = batch + window
+    target = source.target(out, shape)
+    if (result := _cut_ordinary(source.values, window, seed, generator)) is not None:
+        return source.deliver(result, target)
+    source.check_room(shape)
     stream = take_stream(Operator.RANDOM_CROP, seed, generator, source.x)
-    if source.is_hollow or 0 in window or window == whole:
-        return source.deliver(source.blank(batch + window), target)
-    corners = _corners(stream, batch, [room - length + 1 for length, room in zip(window, whole, strict=True)])
+    if source.is_hollow or 0 in window or shape == source.shape:
+        return source.deliver(source.blank(shape), target)
+    corners = _corners(stream, batch, choices)
     return source.deliver(_cut(source.values, corners, window), target)
+
+
+def _choices(whole: Sizes, window: Sizes) -> list[int] | None:
+    """The number of positions on each axis of the window, if it fits."""
+    if len(window) > len(whole):
+        return None
+    choices = [
+        room - length + 1 for length, room in zip(window, whole[len(whole) - len(window) :], strict=True)
+    ]
+    return choices if min(choices, default=1) > 0 else None
+
+
+def _cut_ordinary(x: Any, window: Sizes, seed: Any, generator: Any) -> Array | None:
+    """By the CPU backend, for real numbers in host memory that carry no gradient."""
+    if not (memory := ordinary.memory_of(x, ordinary.READ)) or getattr(x, "requires_grad", False):
+        return None
+    _, dtype, itemsize, address, _, strides = memory
+    shape, cropper = _cropper(x.shape, strides, itemsize, window)
+    if cropper is None:
+        return None
+    if new := ordinary.new_like(x, shape, dtype):
+        result, start = new[0], new[3]
+    else:
+        start = View(result := allocation.empty_like(x, shape, dtype)).address
+    cropper.cut(start, address, take_stream(Operator.RANDOM_CROP, seed, generator, x))
+    return result
+
+
+@functools.lru_cache(maxsize=256)
+def _cropper(whole: Sizes, strides: Sizes | None, itemsize: int, window: Sizes) -> tuple[Sizes, Any]:
+    shape, choices = (*whole[: -len(window)], *window), _choices(whole, window)
+    if not choices or 0 in shape:
+        return shape, None
+    corners = [randint_law("int64", 0, count) if count > 1 else None for count in choices]
+    return shape, backends.load("cpu.cropping").Cropper(
+        shape, strides or row_major(whole, itemsize), itemsize, corners
+    )
 
 
 def _corners(stream: Stream, batch: tuple[int, ...], choices: list[int]) -> np.ndarray:
@@ -64,9 +107,6 @@ def _cut(values: Array, corners: np.ndarray, window: tuple[int, ...]) -> Array:
         axes = tuple(range(len(batch), values.ndim))
         windows = np.lib.stride_tricks.sliding_window_view(values, window, axes)
         return windows[(*np.indices(batch, sparse=True), *np.moveaxis(corners, -1, 0))]
-    if backends.name_for(values) == "cpu" and not values.requires_grad and not values.is_complex():
-        # NumPy copies whole lines. DLPack, unlike `numpy()`, leaves the caller's storage resizable.
-        return views.to_torch(_cut(np.from_dlpack(signed_bits(values)), corners, window))
     # Indexing an unfolded tensor would make a gradient with every window in it.
     for axis, length in enumerate(window, len(batch)):
         if length < values.shape[axis]:

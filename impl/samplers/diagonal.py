@@ -20,10 +20,10 @@ class Diagonal(NamedTuple):
 
     def write(self, target: Target) -> Array:
         """Set the positions that fall in the part of the array that `target` holds."""
-        view, step = target.view, self.positions.step
-        if not target.backend or not view.size:
+        step = self.positions.step
+        if not target.backend or not target.size:
             return target.result
-        shape = view.shape or (1,)
+        shape = target.shape or (1,)
         strides = index_strides(shape, target.place)
         reach = sum((size - 1) * stride for size, stride in zip(shape, strides, strict=True))
         first = target.place.first
@@ -35,7 +35,7 @@ class Diagonal(NamedTuple):
                 coordinate, rest = np.divmod(rest, stride)
                 coordinates.append(coordinate)
             inside = np.all([c < size for c, size in zip(coordinates, shape, strict=True)], axis=0)
-            self._set(view.array, [coordinate[inside] for coordinate in coordinates])
+            self._set(target.array, [coordinate[inside] for coordinate in coordinates])
         return target.result
 
     def _set(self, array: Array, coordinates: list[np.ndarray]) -> None:

@@ -5,10 +5,10 @@ import math
 from typing import Any
 
 from impl import arguments, backends, targets
-from impl.casting import rounding_program
 from impl.formats import FORMATS
 from impl.interop import Array, eager
 from impl.maps import Program
+from impl.maps.casts import rounding_program
 from impl.samplers import laws, on_host
 from impl.seeding import Operator
 

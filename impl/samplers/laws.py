@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from impl import backends
-from impl.formats import FLOAT32, FLOAT64, Format
+from impl.formats import FLOAT32, Format
 from impl.interop import Array
 from impl.layout import START, Place, View, index_strides, pieces
 from impl.maps import Map, Program, casts, program, samplers
@@ -36,13 +36,14 @@ Law = Program | HostLaw
 
 
 def draw(target: Target, law: Law, operator: Operator, seed: Any, generator: Any) -> Array:
-    return write(target, law, take_stream(operator, seed, generator, target.result))
+    stream = take_stream(operator, seed, generator, target.result)
+    return target.fill(law, stream) if type(law) is Program else write(target, law, stream)
 
 
 def write(target: Target, law: Law, stream: Stream) -> Array:
     if isinstance(law, Program):
         return target.fill(law, stream)
-    if target.backend and target.view.size:
+    if target.backend and target.size:
         _draw_on_host(target, law, stream)
     return target.written()
 
@@ -98,14 +99,14 @@ def origin(share_below: float) -> tuple[int, int]:
 
 def _draw_on_host(target: Target, law: HostLaw, stream: Stream) -> None:
     cpu, host_copy = backends.load("cpu"), backends.load("host_copy")
-    fmt, view = law.fmt, target.view
-    rounding = program(Map(casts.from_float, (FLOAT64, fmt, "nearest"), view.itemsize, False, "u64"))
-    for box, place in pieces(view.shape, target.place, _HOST_PIECE):
-        piece = view.array[(*box, ...)]
+    fmt = law.fmt
+    rounding = casts.rounding_program("float64", fmt.name, "nearest")
+    for box, place in pieces(target.shape, target.place, _HOST_PIECE):
+        piece = target.array[(*box, ...)]
         below, above = _quantiles(tuple(piece.shape), place, stream, fmt.width // 32)
         with np.errstate(over="ignore", under="ignore"):
             values = law.quantile(below, above).clip(fmt.value(law.lowest), fmt.value(law.highest))
-        patterns = np.empty(piece.shape, f"i{view.itemsize}")
+        patterns = np.empty(piece.shape, f"i{target.itemsize}")
         cpu.fill(View(patterns), rounding, stream, START, View(values))
         host_copy.store(piece, patterns)
 

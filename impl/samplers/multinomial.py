@@ -6,10 +6,11 @@ from typing import Any
 import numpy as np
 
 from impl import arguments, backends, dtypes, targets, views
-from impl.casting import cast, rounding_program
+from impl.casting import cast
 from impl.formats import FLOAT64
 from impl.interop import Array, eager, is_tensor
 from impl.layout import View
+from impl.maps.casts import rounding_program
 from impl.samplers import laws, on_host
 from impl.seeding import Operator, take_stream
 
@@ -59,7 +60,7 @@ def multinomial(
     rows, host = math.prod(batch), _host_view(weights, target)
     job_for, categorical = backends.load("cpu.filling").job_for, backends.load("cpu.categorical")
     widening = job_for(
-        rounding_program(dtypes.name_of(host.array.dtype), "float64", "nearest"), (0, 0), source=host
+        rounding_program(dtypes.name_of(host.array.dtype), "float64", "nearest"), (0, 0), source=host.address
     )
     if (
         row := categorical.first_fault(widening, rows, classes, 1 if replacement else max(samples, 1))
@@ -85,7 +86,7 @@ def _host_view(weights: Array, target: targets.Target) -> View:
     if (backend := backends.name_for(weights)) in ("cpu", "cuda"):
         view = View(weights)
         targets.check_storage(view, "weights")
-        if backend == "cpu" and view.strides is None and (target.is_new or not view.meets(target.view)):
+        if backend == "cpu" and view.strides is None and not view.meets(target):
             return view
     return View(on_host.host_copy_of(weights, "weights"))
 

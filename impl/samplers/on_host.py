@@ -1,5 +1,6 @@
 """Samplers that only the CPU backend can make, for a target on any device."""
 
+import ctypes
 from collections.abc import Callable
 from typing import Any
 
@@ -7,7 +8,7 @@ import numpy as np
 
 from impl import allocation, backends, dtypes, views
 from impl.interop import Array, is_sharded
-from impl.layout import View
+from impl.layout import Memory, View, address_of
 from impl.maps import Program
 from impl.samplers import laws
 from impl.seeding import Operator
@@ -25,15 +26,14 @@ def draw(target: Target, program: Program, operator: Operator, seed: Any, genera
 
 def write_indices(target: Target, make: Callable[[int], None]) -> Array:
     """Fill the target from `make(address)`, which writes all its elements as contiguous int64."""
-    view = target.view
-    if not target.backend or not view.size:
+    if not target.backend or not target.size:
         return target.written()
-    if target.backend == "cpu" and view.strides is None and view.itemsize == 8:
-        make(view.address)
+    if target.backend == "cpu" and target.strides is None and target.itemsize == 8:
+        make(target.address)
     else:
-        indices = np.empty(view.shape, np.int64)
+        indices = np.empty(target.shape, np.int64)
         make(View(indices).address)
-        backends.load("host_copy").store(view.array, indices.astype(f"i{view.itemsize}", copy=False))
+        backends.load("host_copy").store(target.array, indices.astype(f"i{target.itemsize}", copy=False))
     return target.written()
 
 
@@ -44,6 +44,16 @@ def host_copy_of(x: Array, argument: str) -> np.ndarray:
     if backends.name_for(x) is None:
         raise ValueError(f"{argument} has no values: it is a meta tensor of shape {tuple(x.shape)}")
     return views.to_numpy(allocation.empty_tensor(x.shape, dtypes.name_of(x.dtype), "cpu").copy_(x))
+
+
+def copy_of(memory: Memory) -> np.ndarray:
+    """`host_copy_of` what `ordinary` has accepted."""
+    x, dtype, itemsize, address, size, strides = memory
+    if strides or isinstance(x, np.ndarray):
+        return host_copy_of(x, "x")
+    copy = np.empty(x.shape, dtypes.NUMPY_DTYPES[dtype])
+    ctypes.memmove(address_of(copy), address, size * itemsize)
+    return copy
 
 
 def check_holds(dtype: str, name: str, given: int, value: int) -> None:

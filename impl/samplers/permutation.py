@@ -58,6 +58,7 @@ def shuffle(
         raise ValueError(f"x must have at least one axis; got {x!r}")
     axis = arguments.integer("axis", axis, -len(shape), len(shape) - 1) % len(shape)
     target = source.target(out, shape)
+    source.check_room(shape)
     stream = take_stream(Operator.PERMUTATION, seed, generator, source.x)
     if source.is_hollow:
         return source.deliver(source.blank(shape), target)

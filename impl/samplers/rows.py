@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from impl import arguments, backends, dtypes, targets, views
+from impl import arguments, backends, dtypes, ordinary, targets, views
 from impl.interop import Array, eager, import_torch
 from impl.layout import Place, row_major
 from impl.samplers import laws, on_host
@@ -89,16 +89,26 @@ def uniform_rows(
 
 def _checked_rows(rows: Any, height: int) -> np.ndarray:
     """A contiguous int64 copy."""
-    if isinstance(rows, list | tuple | range) and not all(type(row) is int for row in rows):
+    memory = ordinary.memory_of(rows, ordinary.READ)
+    if memory and memory[1] in dtypes.INTEGERS and rows.ndim == 1:
+        numbers = on_host.copy_of(memory)
+    else:
+        numbers = _integers(rows)
+    # These take a fraction of the time of `min` and `max` on a short array.
+    for position in (numbers.argmin(), numbers.argmax()) if len(numbers) else ():
+        if not 0 <= (row := numbers.item(position)) < height:
+            raise ValueError(f"rows must be at least 0 and below the height, {height}; got {row}")
+    return numbers.astype(np.int64, copy=False)
+
+
+def _integers(rows: Any) -> np.ndarray:
+    is_sequence = isinstance(rows, list | tuple | range)
+    if is_sequence and not all(type(row) is int for row in rows):
         rows = [arguments.integer("each of rows", row) for row in rows]
     given = views.as_array(rows, "rows")
     if given.ndim != 1:
         raise ValueError(f"rows must be a one-dimensional sequence of integers; got {rows!r}")
-    if not isinstance(rows, list | tuple | range):
+    if not is_sequence:
         dtypes.checked(given.dtype, dtypes.INTEGERS, "the dtype of rows")
     on_host.refuse_dtensor("rows", given)
-    numbers = on_host.host_copy_of(given, "rows")
-    for extreme in (numbers.min(), numbers.max()) if len(numbers) else ():
-        if not 0 <= extreme < height:
-            raise ValueError(f"rows must be at least 0 and below the height, {height}; got {extreme}")
-    return numbers.astype(np.int64, copy=False)
+    return on_host.host_copy_of(given, "rows")

@@ -4,8 +4,8 @@ import re
 
 import pytest
 
-from impl.casting import rounding_program
 from impl.formats import BFLOAT16, FLOAT16
+from impl.maps.casts import rounding_program
 from impl.maps.rounding import MODES
 from impl.samplers.bernoulli import bernoulli_law
 from impl.samplers.laws import WORDS

@@ -3,7 +3,7 @@ import pytest
 import torch
 
 import impl
-from impl.backends.cpu.grouping.gathering import GRAIN
+from impl.backends.cpu.grouping.stretches import GRAIN
 from impl.dtypes import REALS
 from tests.unique.reference import assert_same, drawn, exact
 

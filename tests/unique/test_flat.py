@@ -6,9 +6,9 @@ import torch
 
 import impl
 from impl.backends.cpu.grouping import tally
-from impl.backends.cpu.grouping.gathering import GRAIN
 from impl.backends.cpu.grouping.primitives import LARGEST_BITSET, SMALLEST_HASH
 from impl.backends.cpu.grouping.sorting import SORT_GRAIN
+from impl.backends.cpu.grouping.stretches import GRAIN
 from impl.dtypes import INTEGERS, NUMPY_DTYPES, REALS
 from tests.unique.reference import assert_same, bits, check, drawn, expected
 

@@ -14,9 +14,9 @@ from numba.extending import register_jitable
 
 from impl.backends.cpu import jit
 from impl.backends.cpu.elementary import BIAS, MANTISSA_BITS, bits_of, float_of, log, unit_interval
-from impl.backends.cpu.planes import inlined, make_plane, pointer
-from impl.backends.cpu.pointers import copy_bytes, stack_bytes
-from impl.backends.cpu.runs import JOB_FIELDS, Job, as_job, make_run
+from impl.backends.cpu.planes import inlined, make_plane
+from impl.backends.cpu.pointers import copy_bytes, pointer, stack_bytes
+from impl.backends.cpu.runs import JOB_FIELDS, Job, job_of, make_run
 from impl.backends.cpu.selection import NEVER, scratch_size, smallest
 from impl.backends.cpu.threads import share
 from impl.formats import FLOAT64
@@ -58,7 +58,7 @@ def draw(words: Fields, weights: Fields, rows: int, classes: int, samples: int, 
 @functools.cache
 def _survey_kernel() -> Callable[..., int]:
     def survey(fields: Any, classes: int, needed: int, start: int, stop: int) -> int:
-        weights, buffer = as_job(fields), stack_bytes(_VALUE_BYTES)
+        weights, buffer = job_of(fields), stack_bytes(_VALUE_BYTES)
         patterns, row, positive, faulty = pointer(buffer, np.int64), start, 0, 0
         for first in range(start * classes, stop * classes, _CHUNK):
             count, done = min(_CHUNK, stop * classes - first), 0
@@ -106,7 +106,7 @@ def _searching_kernel() -> Callable[..., None]:
     def search(
         word_fields: Any, weight_fields: Any, classes: int, samples: int, _: int, start: int, stop: int
     ) -> None:
-        words, weights = as_job(word_fields), as_job(weight_fields)
+        words, weights = job_of(word_fields), job_of(weight_fields)
         row, last_row = start // samples - 1, (stop - 1) // samples
         held = np.empty(min(_CHUNK // classes + 1, last_row - row) * classes, np.float64)
         slots = min(min(samples, stop - start) // 2, 2 * classes + 256) if 16 * samples > classes + 256 else 0
@@ -187,7 +187,7 @@ def _racing_kernel() -> Callable[..., None]:
     def race(
         word_fields: Any, weight_fields: Any, classes: int, samples: int, _: int, start: int, stop: int
     ) -> None:
-        words, weights, group = as_job(word_fields), as_job(weight_fields), max(_CHUNK // classes, 1)
+        words, weights, group = job_of(word_fields), job_of(weight_fields), max(_CHUNK // classes, 1)
         memory = np.empty(group * classes + scratch_size(classes, samples), np.int64)
         held, uniforms = np.int64(memory.ctypes.data), pointer(stack_bytes(_VALUE_BYTES), np.float64)
         scratch = held + 8 * group * classes

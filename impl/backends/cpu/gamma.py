@@ -17,8 +17,8 @@ from impl.backends.cpu.elementary import (
     split_exp,
     unit_interval,
 )
-from impl.backends.cpu.planes import LOOP_SIGNATURE, PLANE_SHIFT, PLANES, inlined, loop_program, pointer
-from impl.backends.cpu.pointers import call, stack_bytes
+from impl.backends.cpu.planes import LOOP_SIGNATURE, PLANE_SHIFT, PLANES, inlined, loop_program
+from impl.backends.cpu.pointers import call, pointer, stack_bytes
 from impl.backends.cpu.vectors import LANES, loop_for
 from impl.formats import FLOAT64, Format
 from impl.maps import Program

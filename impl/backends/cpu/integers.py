@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from impl.backends.cpu import jit
-from impl.backends.cpu.planes import LOOP_SIGNATURE, PLANE_SHIFT, loop_program, pointer
-from impl.backends.cpu.pointers import call, stack_bytes
+from impl.backends.cpu.planes import LOOP_SIGNATURE, PLANE_SHIFT, loop_program
+from impl.backends.cpu.pointers import call, pointer, stack_bytes
 from impl.backends.cpu.vectors import LANES, loop_for
 from impl.maps import Program
 

@@ -34,18 +34,24 @@ def cpu_features() -> frozenset[str]:
     return frozenset(feature[1:] for feature in features.split(",") if feature.startswith("+"))
 
 
-def kernel(function: Callable[..., Any], signature: Any, variant: Any = None) -> Callable[..., Any]:
-    """Compile `function` for one signature, without the GIL. `variant` names what its closure holds.
+def is_x86() -> bool:
+    return binding.get_process_triple().startswith("x86_64")
+
+
+def kernel(
+    function: Callable[..., Any], signature: Any, variant: Any = None, nogil: bool = True
+) -> Callable[..., Any]:
+    """Compile `function` for one signature. `variant` names what its closure holds.
 
     The result checks no argument types: arrays must have the declared dtype, rank and layout.
     """
-    compiled = _cached(numba.njit, function, signature, variant, nogil=True, error_model="numpy")
+    compiled = _cached(numba.njit, function, signature, variant, nogil=nogil, error_model="numpy")
     return compiled.get_overload(compiled.signatures[0])
 
 
 def callback(function: Callable[..., Any], signature: Any, variant: Any) -> Any:
     """Compile `function` to a C function, whose `address` kernels can call."""
-    return _cached(numba.cfunc, function, signature, variant)
+    return _cached(numba.cfunc, function, signature, variant, error_model="numpy")
 
 
 def _cached(decorator: Any, function: Any, signature: Any, variant: Any, **options: Any) -> Any:

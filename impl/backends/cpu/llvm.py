@@ -22,14 +22,18 @@ def pointer_to(builder: Any, address: Any, pointee: Any, index: Any = 0) -> Any:
     return builder.gep(builder.inttoptr(address, pointee.as_pointer()), [index])
 
 
-def prefetch(builder: Any, pointer: Any, vector_type: Any) -> None:
-    """Ask for each cache line of a vector. An address outside the process does no harm."""
-    byte = ir.IntType(8)
-    signature = ir.FunctionType(ir.VoidType(), [byte.as_pointer(), I32, I32, I32])
-    function = cgutils.get_or_insert_function(builder.module, signature, "llvm.prefetch.p0")
-    first = builder.bitcast(pointer, byte.as_pointer())
-    for offset in range(0, vector_type.count * vector_type.element.width // 8, 64):
-        builder.call(function, [builder.gep(first, [I64(offset)]), I32(0), I32(3), I32(1)])
+def call_named(builder: Any, name: str, *arguments: Any) -> None:
+    function_type = ir.FunctionType(ir.VoidType(), [argument.type for argument in arguments])
+    builder.call(cgutils.get_or_insert_function(builder.module, function_type, name), arguments)
+
+
+def prefetch(builder: Any, pointer: Any, size: int) -> None:
+    """Ask for each cache line of `size` bytes. An address outside the process does no harm."""
+    first = builder.bitcast(pointer, ir.IntType(8).as_pointer())
+    for_reading, closest_cache, is_data = I32(0), I32(3), I32(1)
+    for offset in range(0, size, 64):
+        line = builder.gep(first, [I64(offset)])
+        call_named(builder, "llvm.prefetch.p0", line, for_reading, closest_cache, is_data)
 
 
 def transposed(builder: Any, row: Callable[[int], Any], side: int) -> list[Any]:

@@ -13,9 +13,9 @@ from numba import types
 
 from impl.backends.cpu import jit
 from impl.backends.cpu.filling import job_for
-from impl.backends.cpu.planes import PLANES, inlined, joined, make_plane, pointer
-from impl.backends.cpu.pointers import stack_bytes
-from impl.backends.cpu.runs import JOB_FIELDS, Job, as_job
+from impl.backends.cpu.planes import PLANES, inlined, joined, make_plane
+from impl.backends.cpu.pointers import pointer, stack_bytes
+from impl.backends.cpu.runs import JOB_FIELDS, Job, job_of
 from impl.backends.cpu.threads import share
 from impl.maps import Program
 
@@ -61,7 +61,7 @@ def _dealing_kernel() -> Callable[..., None]:
         start: int,
         stop: int,
     ) -> None:
-        job, high_buffer, low_buffer = as_job(fields), stack_bytes(_CHUNK_BYTES), stack_bytes(_CHUNK_BYTES)
+        job, high_buffer, low_buffer = job_of(fields), stack_bytes(_CHUNK_BYTES), stack_bytes(_CHUNK_BYTES)
         high, low = pointer(high_buffer, np.uint32), pointer(low_buffer, np.uint32)
         entries, part_size = pointer(job.out, np.uint64), (size // (len(cursors) * _CHUNK) + 1) * _CHUNK
         for i in range(_CHUNK):
@@ -97,7 +97,7 @@ def _sorting_kernel() -> Callable[..., None]:
     def sort(
         fields: Any, index_bits: int, bucket_bits: int, bounds: np.ndarray, _: int, start: int, stop: int
     ) -> None:
-        job, bin_bits, room = as_job(fields), max(index_bits - bucket_bits, 1), 0
+        job, bin_bits, room = job_of(fields), max(index_bits - bucket_bits, 1), 0
         for bucket in range(start, stop):
             room = max(room, bounds[bucket + 1] - bounds[bucket])
         bins, spare = np.empty(1 << bin_bits, np.uint32), np.empty(room, np.uint64)

@@ -9,9 +9,9 @@ from typing import Any
 
 import numpy as np
 from numba import types
-from numba.extending import intrinsic, register_jitable
+from numba.extending import register_jitable
 
-from impl.backends.cpu.runs import Job, make_run
+from impl.backends.cpu.runs import Job, make_run, moved
 from impl.maps import Map, Program, program
 
 PLANES, PLANE_SHIFT = 256, 56
@@ -21,23 +21,10 @@ inlined = register_jitable(forceinline=True, error_model="numpy")
 """For functions inside loops that must vectorise."""
 
 
-@intrinsic
-def pointer(typing_context: Any, address: Any, dtype: Any) -> Any:
-    """An address as a pointer to a NumPy scalar type. Indexing it neither wraps nor counts references."""
-    result = types.CPointer(dtype.dtype)
-
-    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        return builder.inttoptr(values[0], context.get_value_type(result))
-
-    return result(types.int64, dtype), generate
-
-
 @register_jitable
 def make_plane(words: Job, plane: int, out: int, index: int, count: int) -> None:
     """Write `count` words of a plane at `out`, from element `index` on."""
-    loop, parameters, itemsize, _, _, _, key, number, block, phase = words
-    moved = Job(loop, parameters, itemsize, 0, 0, 0, key, number, block + (plane << PLANE_SHIFT), phase)
-    make_run(moved, out, 0, index, count)
+    make_run(moved(words, 0, words.block + (plane << PLANE_SHIFT)), out, 0, index, count)
 
 
 @inlined

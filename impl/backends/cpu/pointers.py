@@ -5,8 +5,9 @@ from typing import Any
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic
+from numba.extending import intrinsic, register_jitable
 
+from impl.backends.cpu import llvm
 from impl.backends.cpu.llvm import I64, pointer_to, transposed
 
 _BYTE = ir.IntType(8)
@@ -14,15 +15,61 @@ BLOCK_ROW_BYTES, BLOCK_COLUMN_BYTES = 16, 64
 
 
 @intrinsic
+def pointer(typing_context: Any, address: Any, dtype: Any) -> Any:
+    """An aligned address as a pointer to a NumPy scalar type. Indexing it checks and wraps nothing."""
+    result = types.CPointer(dtype.dtype)
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.inttoptr(values[0], context.get_value_type(result))
+
+    return result(types.int64, dtype), generate
+
+
+@intrinsic
+def load(typing_context: Any, kind: Any, address: Any, position: Any) -> Any:
+    """An element of a NumPy integer type, extended to int64."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        extend = builder.sext if kind.instance_type.signed else builder.zext
+        element = pointer_to(builder, values[1], ir.IntType(kind.instance_type.bitwidth), values[2])
+        return extend(builder.load(element, align=1), I64)
+
+    return types.int64(kind, types.int64, types.int64), generate
+
+
+@intrinsic
+def prefetch(typing_context: Any, address: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        llvm.prefetch(builder, pointer_to(builder, values[0], _BYTE), 1)
+
+    return types.void(types.int64), generate
+
+
+def _call(builder: Any, result: Any, function: Any, arguments: Any) -> Any:
+    values = cgutils.unpack_tuple(builder, arguments)
+    return builder.call(
+        builder.inttoptr(function, ir.FunctionType(result, [I64] * len(values)).as_pointer()), values
+    )
+
+
+@intrinsic
 def call(typing_context: Any, function: Any, arguments: Any) -> Any:
     """Call the C function at an address with a tuple of int64."""
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        function_type = ir.FunctionType(ir.VoidType(), [I64] * len(arguments))
-        callee = builder.inttoptr(values[0], function_type.as_pointer())
-        builder.call(callee, cgutils.unpack_tuple(builder, values[1]))
+        _call(builder, ir.VoidType(), *values)
 
     return types.void(types.int64, types.UniTuple(types.int64, len(arguments))), generate
+
+
+@intrinsic
+def succeeds(typing_context: Any, function: Any, arguments: Any) -> Any:
+    """The same for a function that returns a C int, which is 0 for success."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.icmp_signed("==", _call(builder, llvm.I32, *values), llvm.I32(0))
+
+    return types.boolean(types.int64, types.UniTuple(types.int64, len(arguments))), generate
 
 
 @intrinsic(prefer_literal=True)
@@ -45,6 +92,12 @@ def copy_bytes(typing_context: Any, destination: Any, source: Any, size: Any) ->
         cgutils.raw_memcpy(builder, to, origin, values[2], 1)
 
     return types.void(types.int64, types.int64, types.int64), generate
+
+
+@register_jitable(forceinline=True)
+def copy_spaced(itemsize: int, out: int, out_stride: int, source: int, stride: int, count: int) -> None:
+    for element in range(count):
+        copy_bytes(out + element * out_stride, source + element * stride, itemsize)
 
 
 @intrinsic(prefer_literal=True)

@@ -46,6 +46,18 @@ class VectorRecorder:
     def where(self, condition: Lane, chosen: Lane, other: Lane) -> Any:
         return self.builder.select(condition.value, chosen.value, other.value)
 
+    def amend(self, common: Lane, rare: Lane, instead: Callable[[], Lane]) -> Any:
+        builder, mask_type = self.builder, ir.IntType(self.lanes)
+        before = builder.block
+        with builder.if_then(
+            builder.icmp_unsigned("!=", builder.bitcast(rare.value, mask_type), mask_type(0)), False
+        ):
+            mixed, branch = self.where(rare, instead(), common), builder.block
+        result = builder.phi(mixed.type)
+        result.add_incoming(common.value, before)
+        result.add_incoming(mixed, branch)
+        return result
+
     def convert(self, x: Lane, kind: str) -> Any:
         builder, signed = self.builder, x.kind[0] == "i"
         if kind == "f32":

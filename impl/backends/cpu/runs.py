@@ -4,18 +4,43 @@ import functools
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
+import numpy as np
 from numba import types
-from numba.extending import intrinsic, register_jitable
+from numba.extending import register_jitable
 
-from impl.backends.cpu import jit
-from impl.backends.cpu.pointers import call, copy_bytes, stack_bytes
+from impl.backends.cpu import crew, jit
+from impl.backends.cpu.pointers import call, copy_bytes, pointer, stack_bytes
+from impl.backends.cpu.records import on_stack, record_at
 from impl.backends.cpu.vectors import LANES
 
 _VECTOR_BYTES = 8 * LANES
 
 
+class Recipe(NamedTuple):
+    """What a program's fills have in common."""
+
+    loop: int
+    parameters: Any
+    itemsize: int
+    source_itemsize: int
+
+
+class Fill(NamedTuple):
+    """The arguments of a task that fills. A kernel takes all but the last two, as `JOB_FIELDS`."""
+
+    recipe: int
+    out: int
+    source: int
+    key: int
+    number: int
+    block: int
+    phase: int
+    layout: int
+    rows: int
+
+
 class Job(NamedTuple):
-    """One fill, as addresses and numbers. Its index 0 is word `phase` of `block`."""
+    """One fill, as addresses and signed numbers. Its index 0 is word `phase` of `block`."""
 
     loop: int
     parameters: int
@@ -29,14 +54,32 @@ class Job(NamedTuple):
     phase: int
 
 
-JOB_FIELDS = types.UniTuple(types.uint64, len(Job._fields))
+JOB_FIELDS = types.UniTuple(types.uint64, 7)
 
 
-@intrinsic
-def as_job(typing_context: Any, fields: Any) -> Any:
-    """Name the fields, and make them signed: Numba would add a uint64 and an int64 in floating point."""
-    job = types.NamedUniTuple(types.int64, len(Job._fields), Job)
-    return job(JOB_FIELDS), lambda context, builder, signature, values: values[0]
+@register_jitable
+def job_of(fields: Any) -> Job:
+    """Signed, since Numba would add a uint64 and an int64 in floating point."""
+    words: Any = pointer(on_stack(fields), np.int64)
+    loop, parameters, itemsize, source_itemsize = record_at(Recipe, words[0])
+    return Job(
+        loop,
+        parameters,
+        itemsize,
+        source_itemsize,
+        words[1],
+        words[2],
+        words[3],
+        words[4],
+        words[5],
+        words[6],
+    )
+
+
+@register_jitable
+def moved(job: Job, source: int, block: int) -> Job:
+    loop, parameters, itemsize, source_itemsize, out, _, key, number, _, phase = job
+    return Job(loop, parameters, itemsize, source_itemsize, out, source, key, number, block, phase)
 
 
 @register_jitable
@@ -65,8 +108,21 @@ def make_run(job: Job, out: int, position: int, index: int, count: int) -> None:
 
 @functools.cache
 def contiguous_kernel() -> Callable[..., None]:
-    def fill_contiguous(fields: Any, thread: int, start: int, stop: int) -> None:
-        job = as_job(fields)
+    """For small fills. Separate numbers reach it sooner than a tuple does."""
+
+    def fill_alone(
+        recipe: int, out: int, source: int, key: int, number: int, block: int, phase: int, count: int
+    ) -> None:
+        job = job_of((recipe, out, source, key, number, block, phase))
+        make_run(job, job.out, 0, 0, count)
+
+    return jit.kernel(fill_alone, types.void(*JOB_FIELDS, types.int64))
+
+
+@functools.cache
+def contiguous_task() -> Any:
+    def fill_contiguous(arguments: int, _: int, start: int, stop: int) -> None:
+        job = job_of(record_at(Fill, arguments))
         make_run(job, job.out + start * job.itemsize, start, start, stop - start)
 
-    return jit.kernel(fill_contiguous, types.void(JOB_FIELDS, types.int64, types.int64, types.int64))
+    return jit.callback(fill_contiguous, crew.TASK, None)

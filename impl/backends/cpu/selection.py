@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numba.extending import register_jitable
 
-from impl.backends.cpu.planes import pointer
+from impl.backends.cpu.pointers import pointer
 
 NEVER = np.uint64(2**64 - 1)
 """The key of an item that is known not to be among the smallest."""

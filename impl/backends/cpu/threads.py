@@ -1,4 +1,4 @@
-"""Sharing work among threads. Kernels release the GIL, so a plain pool is safe under fork and concurrency."""
+"""Sharing work that Python steers. A plain pool is safe under fork and concurrent callers."""
 
 import collections
 import contextlib
@@ -8,7 +8,7 @@ from concurrent import futures
 
 from impl.interop import loaded
 
-_MOST_THREADS = 256
+MOST_THREADS = 256
 
 
 def thread_count() -> int:
@@ -73,7 +73,7 @@ def _finish(helpers: list[futures.Future[None]]) -> None:
 
 def _new_pool() -> None:
     global _pool
-    _pool = futures.ThreadPoolExecutor(_MOST_THREADS, thread_name_prefix="impl")
+    _pool = futures.ThreadPoolExecutor(MOST_THREADS, thread_name_prefix="impl")
 
 
 _pool: futures.ThreadPoolExecutor

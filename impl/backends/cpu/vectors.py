@@ -4,13 +4,13 @@ import functools
 from collections.abc import Callable
 from typing import Any
 
-from llvmlite import ir
+from llvmlite import binding, ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
 from impl.backends.cpu import jit
-from impl.backends.cpu.llvm import I32, I64, joined, pointer_to, prefetch, shuffle
+from impl.backends.cpu.llvm import I32, I64, call_named, joined, pointer_to, prefetch, shuffle
 from impl.backends.cpu.recorder import VectorRecorder
 from impl.maps import PARAMETER_COUNT, Inputs, Map
 from impl.maps.lanes import Lane
@@ -20,7 +20,10 @@ LANES = 256 if "avx512f" in jit.cpu_features() else 128
 """Elements in a vector. It spans many registers, whose independent multiplies hide each other's latency."""
 
 BLOCKS = LANES // 4
+STREAMING_ALIGNMENT = 16
 _BATCH = 4
+_STRING_BYTES = 1 << 18
+_WORDLESS_LANES = LANES // 4
 
 # Numba pickles a closure to key its cache, so a loop's closure holds a label and not the map.
 _recordings: dict[str, Callable[[Any, list[Any]], None]] = {}
@@ -29,7 +32,15 @@ _recordings: dict[str, Callable[[Any, list[Any]], None]] = {}
 @functools.cache
 def loop_for(map: Map) -> Any:
     """A C function of three addresses, a place in the stream, and a number of vectors."""
-    return map.function if is_compiled(map) else _compile(_record_loop, map)
+    if is_compiled(map):
+        return map.function
+    return _compile(_record_loop if map.random else _record_wordless_loop, map)
+
+
+@functools.cache
+def streaming_loop_for(map: Map) -> Any:
+    """The same on x86 for a map without words: its stores skip the cache, and need `STREAMING_ALIGNMENT`."""
+    return _compile(_record_streaming_loop, map)
 
 
 @functools.cache
@@ -67,23 +78,17 @@ def _emit_loop(typing_context: Any, label: Any, arguments: Any) -> Any:
 
 def _record_loop(map: Map, builder: Any, arguments: list[Any]) -> None:
     out, source, parameters, key, number, block, vectors = arguments
-    recorder = _recorder(builder, parameters)
+    recorder = _recorder(builder, parameters, LANES)
     in_stream_order = [2 * (word // 4) + word % 2 + (word & 2) * BLOCKS for word in range(LANES)]
-    arrays = [(out, recorder.type_of(f"u{8 * map.itemsize}"))]
-    arrays += [(source, recorder.type_of(map.source_kind))] if map.source_kind else []
+    arrays = _arrays(map, recorder, out, source)
 
     def words(vector: Any) -> Lane:
         first_block = builder.add(block, builder.mul(vector, I64(BLOCKS)))
         return _record_words(recorder, (key, number, first_block, I64(1)), in_stream_order)
 
-    def write(vector: Any, word: Lane | None) -> None:
-        destination, *sources = (pointer_to(builder, *array, vector) for array in arrays)
-        value = map.source_kind and Lane(recorder, map.source_kind, builder.load(sources[0], align=1))
-        builder.store(_record_map(map, Inputs(recorder, word, value)), destination, align=1)
-
-    if not (map.random and map.source_kind):
+    if not map.source_kind:
         with cgutils.for_range(builder, vectors) as loop:
-            write(loop.index, words(loop.index) if map.random else None)
+            _write(map, recorder, arrays, loop.index, words(loop.index))
         return
 
     # Loads among Philox's instructions hardly overlap, so each batch makes its words first, while the
@@ -95,11 +100,63 @@ def _record_loop(map: Map, builder: Any, arguments: list[Any]) -> None:
         with cgutils.for_range(builder, count) as loop:
             vector = builder.add(start, loop.index)
             for array in arrays:
-                prefetch(builder, pointer_to(builder, *array, builder.add(vector, I64(_BATCH))), array[1])
+                _prefetch(builder, pointer_to(builder, *array, vector), array[1], _BATCH)
             builder.store(words(vector).value, builder.gep(held, [loop.index]))
         with cgutils.for_range(builder, count) as loop:
             word = Lane(recorder, "u32", builder.load(builder.gep(held, [loop.index])))
-            write(builder.add(start, loop.index), word)
+            _write(map, recorder, arrays, builder.add(start, loop.index), word)
+
+
+def _record_wordless_loop(map: Map, builder: Any, arguments: list[Any], streaming: bool = False) -> None:
+    """Memory limits these. LLVM reorders the loads of a long vector, which the prefetcher cannot follow."""
+    out, source, parameters, *_, vectors = arguments
+    recorder = _recorder(builder, parameters, _WORDLESS_LANES)
+    arrays, vectors = _arrays(map, recorder, out, source), builder.mul(vectors, I64(LANES // _WORDLESS_LANES))
+    if not map.source_kind and jit.is_x86():
+        vectors = _store_as_string(builder, out, _record_map(map, Inputs(recorder)), vectors)
+    with cgutils.for_range(builder, vectors) as loop:
+        if streaming:
+            source_type = arrays[1][1]
+            _prefetch(builder, pointer_to(builder, source, source_type, loop.index), source_type, 4 * _BATCH)
+        store = _write(map, recorder, arrays, loop.index, None)
+        if streaming:
+            store.align = STREAMING_ALIGNMENT
+            store.set_metadata("nontemporal", builder.module.add_metadata([I32(1)]))
+
+
+def _record_streaming_loop(map: Map, builder: Any, arguments: list[Any]) -> None:
+    _record_wordless_loop(map, builder, arguments, streaming=True)
+    call_named(builder, "llvm.x86.sse.sfence")
+
+
+def _arrays(map: Map, recorder: VectorRecorder, out: Any, source: Any) -> list[tuple[Any, Any]]:
+    """The address and the vector type of the output, and of the source if there is one."""
+    arrays = [(out, recorder.type_of(f"u{8 * map.itemsize}"))]
+    return [*arrays, (source, recorder.type_of(map.source_kind))] if map.source_kind else arrays
+
+
+def _write(map: Map, recorder: VectorRecorder, arrays: list[Any], vector: Any, word: Lane | None) -> Any:
+    builder = recorder.builder
+    destination, *sources = (pointer_to(builder, *array, vector) for array in arrays)
+    value = map.source_kind and Lane(recorder, map.source_kind, builder.load(sources[0], align=1))
+    return builder.store(_record_map(map, Inputs(recorder, word, value)), destination, align=1)
+
+
+def _prefetch(builder: Any, pointer: Any, vector_type: Any, ahead: int) -> None:
+    prefetch(builder, builder.gep(pointer, [I64(ahead)]), vector_type.count * vector_type.element.width // 8)
+
+
+def _store_as_string(builder: Any, out: Any, constant: Any, vectors: Any) -> Any:
+    """x86's string instruction overwrites cache lines without fetching them. Gives the vectors left."""
+    words = constant.type.count * constant.type.element.width // 64
+    count = builder.mul(vectors, I64(words))
+    is_long = builder.icmp_signed(">=", count, I64(_STRING_BYTES // 8))
+    binding.initialize_native_asmparser()
+    with builder.if_then(is_long):
+        word = builder.extract_element(builder.bitcast(constant, ir.VectorType(I64, words)), I32(0))
+        signature = ir.FunctionType(ir.LiteralStructType([I64, I64]), [I64] * 3)
+        builder.asm(signature, "rep stosq", "={rdi},={rcx},0,1,{rax},~{memory}", [out, count, word], True)
+    return builder.select(is_long, I64(0), vectors)
 
 
 def _record_column_loop(map: Map, builder: Any, arguments: list[Any]) -> None:
@@ -107,7 +164,7 @@ def _record_column_loop(map: Map, builder: Any, arguments: list[Any]) -> None:
     row_blocks, pitch, source_pitch, source = (
         builder.load(pointer_to(builder, steps, I64, i)) for i in range(4)
     )
-    recorder = _recorder(builder, parameters)
+    recorder = _recorder(builder, parameters, LANES)
     by_column = [2 * row + column % 2 + (column & 2) * BLOCKS for column in range(4) for row in range(BLOCKS)]
     with cgutils.for_range(builder, vectors) as loop:
         first_block = builder.add(block, builder.mul(builder.mul(loop.index, I64(BLOCKS)), row_blocks))
@@ -116,6 +173,8 @@ def _record_column_loop(map: Map, builder: Any, arguments: list[Any]) -> None:
         if map.source_kind:
             part_type = VectorRecorder(builder, BLOCKS).type_of(map.source_kind)
             pointers = _column_pointers(builder, source, source_pitch, part_type, loop.index)
+            for pointer in pointers:
+                _prefetch(builder, pointer, part_type, _BATCH)
             a, b, c, d = (builder.load(pointer, align=1) for pointer in pointers)
             value = Lane(
                 recorder, map.source_kind, joined(builder, joined(builder, a, b), joined(builder, c, d))
@@ -135,10 +194,10 @@ def _column_pointers(builder: Any, first: Any, pitch: Any, part_type: Any, index
     return [pointer_to(builder, column, part_type, index) for column in columns]
 
 
-def _recorder(builder: Any, parameters: Any) -> VectorRecorder:
+def _recorder(builder: Any, parameters: Any, lanes: int) -> VectorRecorder:
     scalars = [builder.load(pointer_to(builder, parameters, I32, i)) for i in range(PARAMETER_COUNT)]
     table = builder.load(pointer_to(builder, parameters, I64, PARAMETER_COUNT // 2), align=4)
-    return VectorRecorder(builder, LANES, scalars, table)
+    return VectorRecorder(builder, lanes, scalars, table)
 
 
 def _record_map(map: Map, inputs: Inputs) -> Any:

@@ -3,7 +3,7 @@
 import functools
 import hashlib
 import linecache
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import triton
@@ -80,6 +80,9 @@ class SourceRecorder:
 
     def where(self, condition: Lane, chosen: Lane, other: Lane) -> str:
         return self._assign(f"tl.where({condition.value}, {chosen.value}, {other.value})")
+
+    def amend(self, common: Lane, rare: Lane, instead: Callable[[], Lane]) -> str:
+        return self.where(rare, instead(), common)
 
     def convert(self, x: Lane, kind: str) -> str:
         return self.cast(x.value, kind)

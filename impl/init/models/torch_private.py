@@ -12,6 +12,7 @@ from typing import Any
 
 import torch
 
+from impl.interop import hide_frames
 from impl.scope import current
 
 WRAPPED_MODULES = ("_orig_mod", "_checkpoint_wrapped_module")
@@ -50,11 +51,8 @@ class DispatchMode(_TorchDispatchMode):  # type: ignore[misc, valid-type]
 
 def untraced(function: Any) -> Any:
     """Hide a dispatch handler, and all that it calls, from `torch.compile`, without importing dynamo."""
-    skip, strategy, set_strategy = (
-        private("torch", f"_C._dynamo.eval_frame.{name}")
-        for name in ("_FrameAction.SKIP", "_FrameExecStrategy", "set_code_exec_strategy")
-    )
-    set_strategy(function.__code__, strategy(skip, skip))
+    if not hide_frames(function, torch):
+        raise _gone("torch._C._dynamo.eval_frame.set_code_exec_strategy")
     return function
 
 

@@ -21,7 +21,8 @@ from impl.backends.cpu.grouping.elements import (
     pattern_of,
     restore_shared_keys,
 )
-from impl.backends.cpu.grouping.intrinsics import BLOCK, INT, load, popcount, within
+from impl.backends.cpu.grouping.intrinsics import BLOCK, INT, popcount, within
+from impl.backends.cpu.pointers import load
 from impl.distinct.request import Found, Request
 
 _FEW = 8

@@ -11,8 +11,9 @@ from numba import types
 from impl import dtypes
 from impl.backends.cpu import jit
 from impl.backends.cpu.grouping.elements import INTS, KINDS, ORDERS, UNWANTED, array_of
-from impl.backends.cpu.grouping.gathering import GRAIN, on_each
-from impl.backends.cpu.grouping.intrinsics import BLOCK, INT, compress, differing, load, popcount, within
+from impl.backends.cpu.grouping.intrinsics import BLOCK, INT, compress, differing, popcount, within
+from impl.backends.cpu.grouping.stretches import GRAIN, on_each
+from impl.backends.cpu.pointers import load
 from impl.distinct.request import Found, Request
 
 _MOST_PARTS = 256

@@ -11,7 +11,8 @@ from numba import types
 from numba.extending import register_jitable
 
 from impl import dtypes
-from impl.backends.cpu.grouping.intrinsics import BLOCK, load, within
+from impl.backends.cpu.grouping.intrinsics import BLOCK, within
+from impl.backends.cpu.pointers import load
 from impl.formats import FORMATS
 
 KINDS: dict[int, Any] = {1: np.int8, 2: np.int16, 4: np.int32, 8: np.int64}

@@ -13,8 +13,9 @@ from impl import dtypes
 from impl.backends.cpu import jit
 from impl.backends.cpu.grouping import rows
 from impl.backends.cpu.grouping.elements import INTS, KINDS, UNWANTED
-from impl.backends.cpu.grouping.gathering import GRAIN, on_each
-from impl.backends.cpu.grouping.intrinsics import BLOCK, INT, load, popcount, within
+from impl.backends.cpu.grouping.intrinsics import BLOCK, INT, popcount, within
+from impl.backends.cpu.grouping.stretches import GRAIN, on_each
+from impl.backends.cpu.pointers import load
 from impl.backends.cpu.threads import thread_count
 from impl.distinct.request import Found, Request
 

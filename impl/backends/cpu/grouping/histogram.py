@@ -13,9 +13,10 @@ from numba.cpython.unsafe.numbers import trailing_zeros
 from numba.extending import register_jitable
 
 from impl import dtypes
-from impl.backends.cpu import jit
+from impl.backends.cpu import atomics, jit
 from impl.backends.cpu.grouping.elements import INTS, ORDERS, array_of, is_constant, key_of
-from impl.backends.cpu.grouping.intrinsics import BLOCK, INT, atomically, load, popcount, within
+from impl.backends.cpu.grouping.intrinsics import BLOCK, INT, popcount, within
+from impl.backends.cpu.pointers import load
 
 PATTERN_BITS = 16
 _CREDIT = 1 << 16
@@ -28,6 +29,11 @@ _SMALL = types.uint16[::1]
 def _slot_of(pattern: int, order: int, size: int) -> int:
     half = size >> 1
     return key_of((pattern ^ half) - half, order) + half
+
+
+@register_jitable(forceinline=True)
+def _entry(table: np.ndarray, slot: int) -> Any:
+    return np.int64(table.ctypes.data) + 8 * slot
 
 
 @functools.cache
@@ -87,7 +93,7 @@ def marking_kernel(itemsize: int) -> Callable[..., None]:
                 if not seen[pattern]:
                     seen[pattern] = 1
                     sighting = (origin + position) << PATTERN_BITS | pattern
-                    atomically("min", sightings, _slot_of(pattern, order, len(seen)), sighting)
+                    atomics.lower(_entry(sightings, _slot_of(pattern, order, len(seen))), sighting)
 
     return jit.kernel(mark, types.void(INT, INT, INT, INT, types.uint8[::1], INTS, INTS), itemsize)
 
@@ -108,8 +114,8 @@ def counting_kernel(itemsize: int) -> Callable[..., None]:
             credits[pattern] = left
             if left < 0:
                 slot = _slot_of(pattern, order, len(credits))
-                atomically("min", sightings, slot, (origin + position) << PATTERN_BITS | pattern)
-                atomically("add", totals, slot, _CREDIT)
+                atomics.lower(_entry(sightings, slot), (origin + position) << PATTERN_BITS | pattern)
+                atomics.add(_entry(totals, slot), _CREDIT)
 
         common = 0
         for start in range(0, count - BLOCK + 1, BLOCK):

@@ -8,22 +8,17 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 
 from impl.backends.cpu import jit
-from impl.backends.cpu.recorder import I32, I64, pointer_to, shuffle
+from impl.backends.cpu.llvm import I64, call_named, pointer_to, shuffle
 
 BLOCK = 64
 INT = types.int64
-
-
-def _call(builder: Any, name: str, *arguments: Any) -> None:
-    function_type = ir.FunctionType(ir.VoidType(), [argument.type for argument in arguments])
-    builder.call(cgutils.get_or_insert_function(builder.module, function_type, name), arguments)
 
 
 def _store_kept(builder: Any, vector: Any, kept: Any, to: Any) -> None:
     element = vector.type.element
     if "avx512f" in jit.cpu_features():
         mask = builder.bitcast(kept, ir.VectorType(ir.IntType(1), BLOCK))
-        _call(builder, f"llvm.masked.compressstore.v{BLOCK}{element}", vector, to, mask)
+        call_named(builder, f"llvm.masked.compressstore.v{BLOCK}{element}", vector, to, mask)
         return
     # Elsewhere LLVM would branch on every bit.
     packed = end = cgutils.alloca_once(builder, element, BLOCK)
@@ -38,16 +33,6 @@ def _block(builder: Any, integer: Any, address: Any, start: Any) -> Any:
     return builder.load(
         builder.bitcast(pointer, ir.VectorType(ir.IntType(integer.bitwidth), BLOCK).as_pointer()), align=1
     )
-
-
-@intrinsic
-def load(typing_context: Any, kind: Any, address: Any, position: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        extend = builder.sext if kind.instance_type.signed else builder.zext
-        pointer = pointer_to(builder, values[1], ir.IntType(kind.instance_type.bitwidth), values[2])
-        return extend(builder.load(pointer, align=1), I64)
-
-    return INT(kind, INT, INT), generate
 
 
 @intrinsic
@@ -95,32 +80,5 @@ def compress(typing_context: Any, block: Any, kept: Any, out: Any, start: Any) -
 
 
 @intrinsic
-def prefetch(typing_context: Any, address: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        for_reading, closest_cache, is_data = I32(0), I32(3), I32(1)
-        _call(
-            builder,
-            "llvm.prefetch.p0",
-            pointer_to(builder, values[0], I64),
-            for_reading,
-            closest_cache,
-            is_data,
-        )
-
-    return types.void(INT), generate
-
-
-@intrinsic
 def popcount(typing_context: Any, bits: Any) -> Any:
     return INT(INT), lambda context, builder, signature, values: builder.ctpop(values[0])
-
-
-@intrinsic
-def atomically(typing_context: Any, operation: Any, table: Any, slot: Any, value: Any) -> Any:
-    """Apply "add" or "min" to an entry of an int64 array that threads share."""
-
-    def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        entry = builder.gep(context.make_array(table)(context, builder, values[1]).data, [values[2]])
-        builder.atomic_rmw(operation.literal_value, entry, values[3], "monotonic")
-
-    return (types.void(operation, table, INT, INT), generate) if hasattr(operation, "literal_value") else None

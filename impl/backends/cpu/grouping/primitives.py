@@ -1,7 +1,7 @@
 """Choosing the method for a dtype, a size and a request."""
 
+from impl.backends.cpu.gathering import contiguous
 from impl.backends.cpu.grouping import bitset, consecutive, hashing, rows, sorting, tally
-from impl.backends.cpu.grouping.gathering import contiguous
 from impl.distinct.request import Found, Request
 from impl.distinct.results import as_requested
 from impl.layout import View

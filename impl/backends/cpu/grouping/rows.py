@@ -11,9 +11,10 @@ from numba import types
 from impl import dtypes
 from impl.backends.cpu import jit
 from impl.backends.cpu.grouping.elements import INTS, KINDS, UNWANTED, array_of
-from impl.backends.cpu.grouping.gathering import on_each
-from impl.backends.cpu.grouping.intrinsics import INT, load, prefetch
+from impl.backends.cpu.grouping.intrinsics import INT
+from impl.backends.cpu.grouping.stretches import on_each
 from impl.backends.cpu.grouping.words import LOOK_AHEAD, sorted_words
+from impl.backends.cpu.pointers import load, prefetch
 from impl.distinct.request import Found, Request
 
 

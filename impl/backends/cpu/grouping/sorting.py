@@ -19,8 +19,9 @@ from impl.backends.cpu.grouping.elements import (
     pattern_of,
     restore_shared_keys,
 )
-from impl.backends.cpu.grouping.gathering import on_each
-from impl.backends.cpu.grouping.intrinsics import BLOCK, INT, compress, differing, load, popcount, within
+from impl.backends.cpu.grouping.intrinsics import BLOCK, INT, compress, differing, popcount, within
+from impl.backends.cpu.grouping.stretches import on_each
+from impl.backends.cpu.pointers import load
 from impl.backends.cpu.threads import thread_count
 from impl.distinct.request import Found, Request
 

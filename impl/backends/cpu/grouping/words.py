@@ -17,9 +17,10 @@ from numba.extending import register_jitable
 from impl import dtypes
 from impl.backends.cpu import jit
 from impl.backends.cpu.grouping.elements import INTS, KINDS, ORDERS, key_of
-from impl.backends.cpu.grouping.gathering import on_each
-from impl.backends.cpu.grouping.intrinsics import INT, load, prefetch
+from impl.backends.cpu.grouping.intrinsics import INT
 from impl.backends.cpu.grouping.sorting import SORT_GRAIN
+from impl.backends.cpu.grouping.stretches import on_each
+from impl.backends.cpu.pointers import load, prefetch
 from impl.backends.cpu.threads import thread_count
 
 _PART = 1 << 16

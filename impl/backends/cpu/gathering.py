@@ -1,0 +1,116 @@
+"""Reading memory of any layout in row-major order."""
+
+import functools
+from typing import Any, NamedTuple
+
+import numpy as np
+from numba import types
+from numba.extending import register_jitable
+
+from impl.backends.cpu import crew, jit
+from impl.backends.cpu.pointers import (
+    BLOCK_COLUMN_BYTES,
+    BLOCK_ROW_BYTES,
+    call,
+    copy_bytes,
+    copy_spaced,
+    pointer,
+    stack_bytes,
+    transpose_block,
+)
+from impl.backends.cpu.records import Record, record_at, table, table_at
+from impl.layout import View, merged_axes
+
+BUFFER_BYTES = 1 << 18
+"""Room for enough rows of a transposed matrix to use whole cache lines of it."""
+
+_GRAIN = 1 << 15
+_TILE_WIDTH = 8
+_SHORT_ROW_BYTES = 32
+_OFFSET_BYTES = 8 * BLOCK_ROW_BYTES
+
+
+class _Copy(NamedTuple):
+    gather: int
+    out: int
+    source: int
+    axes: int
+    itemsize: int
+
+
+def contiguous(view: View) -> View:
+    if view.strides is None:
+        return view
+    copy, axes = View(np.empty(view.shape, f"i{view.itemsize}")), axes_of(view.shape, view.strides)
+    arguments = _Copy(
+        gatherer(view.itemsize).address, copy.address, view.address, axes.address, view.itemsize
+    )
+    crew.share(_copying_task().address, crew.padded(arguments), view.size, _GRAIN)
+    return copy
+
+
+@functools.cache
+def _copying_task() -> Any:
+    def copy(arguments: int, _: int, start: int, stop: int) -> None:
+        gather, out, source, axes, itemsize = record_at(_Copy, arguments)
+        call(gather, (out + start * itemsize, source, axes, start, stop - start))
+
+    return jit.callback(copy, crew.TASK, None)
+
+
+@functools.lru_cache(maxsize=256)
+def axes_of(shape: tuple[int, ...], strides: tuple[int, ...]) -> Record:
+    return table([(1, 0), (1, 0), *merged_axes(shape, strides)])
+
+
+@register_jitable
+def _repeat(out: int, made: int, size: int) -> None:
+    """Continue the first bytes at `out`, doubling them."""
+    while made < size:
+        copy_bytes(out + made, out, min(made, size - made))
+        made *= 2
+
+
+@functools.cache
+def gatherer(itemsize: int) -> Any:
+    """A C function that copies `count` elements, from position `start` on, side by side to `out`."""
+    block_rows, block_columns = BLOCK_ROW_BYTES // itemsize, BLOCK_COLUMN_BYTES // itemsize
+
+    def gather(out: int, address: int, axes_address: int, start: int, count: int) -> None:
+        axes, offsets = table_at(axes_address), stack_bytes(_OFFSET_BYTES)
+        height, down, width, across = axes[-2, 0], axes[-2, 1], axes[-1, 0], axes[-1, 1]
+        pitch, stop = width * itemsize, start + count
+        while start < stop:
+            corner, rest = address, start
+            for axis in range(len(axes) - 1, 0, -1):
+                corner += rest % axes[axis, 0] * axes[axis, 1]
+                rest //= axes[axis, 0]
+            columns = min(width - start % width, stop - start)
+            wanted = min(height - start // width % height, (stop - start) // width) if columns == width else 1
+            rows, turned = wanted if down else 1, 0
+            if down == itemsize and rows >= block_rows:
+                turned = columns - columns % block_columns
+                for line in range(block_rows):
+                    pointer(offsets, np.int64)[line] = line * pitch
+                for left in range(0, turned, block_columns):
+                    for top in range(0, rows, block_rows):
+                        line = min(top, rows - block_rows)  # The last block overlaps the one before.
+                        to, source = (
+                            out + line * pitch + left * itemsize,
+                            corner + line * down + left * across,
+                        )
+                        transpose_block(itemsize, to, offsets, source, across)
+            # Narrow tiles use each cache line of a transposed source before it is evicted.
+            tile = _TILE_WIDTH if rows > 1 and abs(down) < abs(across) else columns
+            for left in range(turned, columns, tile):
+                size = min(tile, columns - left)
+                for line in range(rows):
+                    to, source = out + line * pitch + left * itemsize, corner + line * down + left * across
+                    if across == itemsize and size * itemsize >= _SHORT_ROW_BYTES:
+                        copy_bytes(to, source, size * itemsize)
+                    else:
+                        copy_spaced(itemsize, to, itemsize, source, across, size)
+            _repeat(out, rows * pitch, wanted * pitch)
+            out, start = out + wanted * columns * itemsize, start + wanted * columns
+
+    return jit.callback(gather, types.void(*[types.int64] * 5), itemsize)

@@ -1,0 +1,128 @@
+"""Which task fills a layout, and the numbers that it needs. Layouts repeat, so plans are cached."""
+
+import functools
+import math
+from typing import Any, NamedTuple
+
+from impl.backends.cpu import gathering, strided
+from impl.backends.cpu.records import Record, table
+from impl.backends.cpu.vectors import BLOCKS, LANES, column_loop_for, is_compiled
+from impl.layout import Sizes, merged_axes, row_major
+from impl.maps import Map
+
+GRAIN = 1 << 14
+"""The elements that are worth a thread which is awake."""
+
+_TILE_BYTES = 1 << 17
+_STRIP_ELEMENTS = 1 << 18
+_SHORT_STRETCH = 2 * strided.BUFFER_ELEMENTS
+
+
+class Plan(NamedTuple):
+    task: int
+    layout: Record
+    units: int
+    grain: int
+    scratch_bytes: int = 0
+    reads_any_source: bool = True
+
+
+class Planner:
+    """The plans of one map."""
+
+    def __init__(self, map: Map) -> None:
+        self._map = map
+
+    @functools.lru_cache(maxsize=512)  # noqa: B019  (There is one planner for each map, for ever.)
+    def plan(
+        self,
+        shape: Sizes,
+        strides: Sizes | None,
+        source_strides: Sizes | None,
+        steps: Sizes | None,
+        has_rows: bool,
+        begins_a_block: bool,
+    ) -> Plan | None:
+        """Strides and steps are None where they are row-major. No plan is needed for one plain run."""
+        map, shape = self._map, tuple(shape)
+        strides = strides or row_major(shape, map.itemsize)
+        source_strides = source_strides or row_major(shape, map.source_itemsize)
+        if not map.random:  # Any order will do, so take the target's own.
+            axes = sorted(zip(shape, strides, source_strides, strict=True), key=lambda axis: -abs(axis[1]))
+            (shape, strides, source_strides), steps, has_rows = zip(*axes, strict=True), None, False
+        elif steps is None and begins_a_block and _suits_columns(map, shape, strides, source_strides):
+            return _by_columns(map, shape, strides, source_strides)
+        return _by_rows(map, shape, strides, source_strides, steps or row_major(shape), has_rows)
+
+
+planner_for = functools.cache(Planner)
+
+
+def _suits_columns(map: Map, shape: Sizes, strides: Sizes, source_strides: Sizes) -> bool:
+    transposed = len(shape) == 2 and (strides[0], source_strides[0]) == (map.itemsize, map.source_itemsize)
+    return transposed and shape[0] >= BLOCKS and shape[1] % 4 == 0 and not is_compiled(map)
+
+
+def _by_columns(map: Map, shape: Sizes, strides: Sizes, source_strides: Sizes) -> Plan:
+    height, width = shape
+    down = -(-4 * height // _STRIP_ELEMENTS)
+    strips = strided.Strips(
+        column_loop_for(map).address, height, down, width // 4, strides[1], source_strides[1]
+    )
+    return _plan(strided.column_task(), strips, down * width // 4, shape)
+
+
+def _by_rows(
+    map: Map, shape: Sizes, strides: Sizes, source_strides: Sizes, steps: Sizes, has_rows: bool
+) -> Plan | None:
+    itemsize, size = map.itemsize, math.prod(shape)
+    memory = merged_axes(shape, strides) or [(1, itemsize)]
+    if has_rows:
+        indices = [(shape[0], steps[0]), *merged_axes(shape[1:], steps[1:])]
+    else:
+        indices = merged_axes(shape, steps)
+    if len(indices) == has_rows or indices[-1][1] != 1:
+        indices.append((1, 1))  # A run is consecutive in the stream.
+    source = merged_axes(shape, source_strides)
+    gathers = source not in ([], [(size, map.source_itemsize)])
+    if (memory, indices) == ([(size, itemsize)], [(size, 1)]) and not (gathers or has_rows):
+        return None
+
+    contiguous = next((axis for axis, (_, stride) in enumerate(memory[:-1]) if stride == itemsize), None)
+    if contiguous is not None and not has_rows:
+        height, width = memory[contiguous][0], math.prod(size for size, _ in memory[contiguous + 1 :])
+        if height * width >= LANES:
+            tiling = _tiling(table(memory), table(indices), height, width, itemsize)
+            tiles = (
+                size // (height * width) * -(-height // tiling.tile_height) * -(-width // tiling.tile_width)
+            )
+            plan = _plan(strided.transposing_task(itemsize), tiling, tiles, shape)
+            return plan._replace(scratch_bytes=tiling.tile_height * tiling.pitch, reads_any_source=False)
+
+    walk, scratch_bytes = (
+        strided.Walk(table(memory), table(indices), size),
+        strided.BUFFER_ELEMENTS * itemsize,
+    )
+    if gathers:
+        turns = any(0 < abs(stride) < abs(source[-1][1]) for _, stride in source)
+        walk = walk._replace(
+            stretch=min(gathering.BUFFER_BYTES // map.source_itemsize if turns else _SHORT_STRETCH, size),
+            gather=gathering.gatherer(map.source_itemsize).address,
+            source_axes=gathering.axes_of(shape, source_strides),
+        )
+        scratch_bytes += walk.stretch * map.source_itemsize
+    return _plan(strided.walking_task(itemsize), walk, size, shape)._replace(scratch_bytes=scratch_bytes)
+
+
+def _tiling(memory: Record, indices: Record, height: int, width: int, itemsize: int) -> strided.Tiling:
+    room = _TILE_BYTES // itemsize
+    tile_width = min(width, max(room // height // LANES, 1) * LANES)
+    tile_height = min(height, room // tile_width // 64 * 64 or height)
+    padding = 64 if tile_width >= LANES else 0  # It keeps the rows of a block out of one cache set.
+    return strided.Tiling(
+        memory, indices, height, width, tile_height, tile_width, tile_width * itemsize + padding
+    )
+
+
+def _plan(task: Any, layout: tuple[Any, ...], units: int, shape: Sizes) -> Plan:
+    return Plan(task.address, Record(layout), units, -(-GRAIN * units // math.prod(shape)))

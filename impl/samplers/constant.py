@@ -1,0 +1,45 @@
+"""One number, rounded once."""
+
+import functools
+import math
+from typing import Any
+
+import numpy as np
+
+from impl import arguments, dtypes
+from impl.formats import FORMATS
+from impl.maps import Program
+from impl.samplers import laws
+
+
+def constant_law(dtype: str, val: Any) -> Program:
+    is_key = type(val) is int or (type(val) is float and val)  # The two zeros would share an entry.
+    return _remembered(dtype, val) if is_key else _law(dtype, val)
+
+
+def _law(dtype: str, val: Any) -> Program:
+    return laws.constant(pattern_of(val, dtype), dtypes.NUMPY_DTYPES[dtype].itemsize)
+
+
+_remembered = functools.lru_cache(maxsize=256)(_law)
+
+
+def pattern_of(val: Any, dtype: str) -> int:
+    number = arguments.number("val", val)
+    exact = val.item() if hasattr(val, "item") else val
+    if fmt := FORMATS.get(dtype):
+        if math.isfinite(number):
+            arguments.check_fits("val", number, fmt)
+        if isinstance(exact, int) and number != exact and fmt.width < 64:
+            number = _rounded_to_odd(exact)
+        return fmt.encode(number)
+    low, high = (0, 1) if dtype == "bool" else (np.iinfo(dtype).min, np.iinfo(dtype).max)
+    if not (low <= exact <= high and exact == int(exact)):
+        raise ValueError(f"val must be an integer that {dtype} holds; got {val!r}")
+    return int(exact) % 2 ** (8 * dtypes.NUMPY_DTYPES[dtype].itemsize)
+
+
+def _rounded_to_odd(integer: int) -> float:
+    """A float64 that any narrower format rounds as it would round `integer`, which float64 cannot hold."""
+    lost = integer.bit_length() - 53
+    return math.copysign(math.ldexp(abs(integer) >> lost | 1, lost), integer)

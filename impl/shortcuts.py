@@ -1,0 +1,112 @@
+"""Constants and casts on small, dense, ordinary memory, without a `Target`.
+
+Their kernels take less time than making one. Each function declines whatever is unusual or wrong.
+"""
+
+import functools
+import math
+from typing import Any
+
+import numpy as np
+
+from impl import backends, dtypes, ordinary
+from impl.interop import Array, import_torch
+from impl.layout import address_of
+from impl.maps import Program
+from impl.maps.casts import rounding_program
+from impl.ordinary import ENDLESS, READ, WRITE_WITHOUT_GRAD, storage_end
+from impl.samplers.constant import constant_law
+from impl.scope import current
+
+Fill = Any
+"""`objects.filling_kernel` for one program, which it holds."""
+
+_DONE = 1
+_MOST_ELEMENTS = 1 << 18  # Past this, fresh pages matter more than Python does.
+
+
+def set_all(x: Any, val: Any) -> bool:
+    if (type(val) is not float and type(val) is not int) or not (end := storage_end(x, WRITE_WITHOUT_GRAD)):
+        return False
+    fill = _setting(x.dtype, val, val or math.copysign(1, val))
+    if fill is None or current.scope is not None:
+        return False
+    if (outcome := fill(id(x), end, 0, 0)) != _DONE and not _shared(fill, outcome, x, None):
+        return False
+    if end is not ENDLESS:
+        ordinary.note_writes((x,))
+    return True
+
+
+def round_into(out: Any, x: Any, rounding: str, access: int) -> bool:
+    if not (end := storage_end(out, access)) or not (source_end := storage_end(x, READ, end is not ENDLESS)):
+        return False
+    fill = _rounding(x.dtype, out.dtype, rounding)
+    if fill is None or current.scope is not None:
+        return False
+    if (outcome := fill(id(out), end, id(x), source_end)) != _DONE and not _shared(fill, outcome, out, x):
+        return False
+    if end is not ENDLESS:
+        ordinary.note_writes((out,))
+    return True
+
+
+def rounded(x: Any, dtype: Any, rounding: str) -> Array | None:
+    if not (end := storage_end(x, READ)):
+        return None
+    try:
+        allocate, fill = _converting(x.shape, x.dtype, dtype, rounding)
+    except (TypeError, RuntimeError):  # A dtype that is none, or a nested tensor's shape.
+        return None
+    if fill is None:
+        return None
+    outcome = fill(id(result := allocate()), ENDLESS, id(x), end)
+    return result if outcome == _DONE or _shared(fill, outcome, result, x) else None
+
+
+def _shared(fill: Fill, size: int, out: Array, x: Array) -> bool:
+    """Finish what the kernel has checked, and left to threads."""
+    if not 0 < size <= _MOST_ELEMENTS:
+        return False
+    address = address_of if type(out) is np.ndarray else type(out).data_ptr
+    backends.load("cpu.filling").share_dense(fill.program, address(out), 0 if x is None else address(x), size)
+    return True
+
+
+@functools.lru_cache(maxsize=256)
+def _setting(dtype: Any, val: float, _sign: float) -> Fill | None:
+    name = ordinary.name_of(dtype)
+    return _bound(constant_law(name, val), dtype) if name else None
+
+
+@functools.lru_cache(maxsize=256)
+def _rounding(source: Any, dtype: Any, rounding: str) -> Fill | None:
+    source_name, name = ordinary.name_of(source), ordinary.name_of(dtype)
+    if (
+        not source_name
+        or name not in dtypes.FLOATS
+        or dtypes.is_torch_dtype(source) != dtypes.is_torch_dtype(dtype)
+    ):
+        return None
+    return _bound(rounding_program(source_name, name, rounding), dtype)
+
+
+@functools.lru_cache(maxsize=256, typed=True)
+def _converting(shape: Any, source: Any, wanted: Any, rounding: str) -> tuple[Any, Fill | None]:
+    name = "bfloat16" if wanted is None else dtypes.checked(wanted, dtypes.FLOATS)
+    if not 0 < math.prod(shape) <= _MOST_ELEMENTS:
+        return None, None
+    dtype = getattr(import_torch(), name) if dtypes.is_torch_dtype(source) else dtypes.NUMPY_DTYPES[name]
+    if dtypes.is_torch_dtype(wanted) and dtype is not wanted:
+        return None, None
+    return ordinary.allocator(shape, dtype), _rounding(source, dtype, rounding)
+
+
+def _bound(program: Program, dtype: Any) -> Fill | None:
+    objects, prepared = backends.load("cpu.objects"), backends.load("cpu.filling").prepare(program)
+    describe = objects.describer(import_torch().Tensor) if dtypes.is_torch_dtype(dtype) else objects.ARRAYS
+    if describe is None:
+        return None
+    fill: Fill = functools.partial(objects.filling_kernel(), describe, prepared.address, prepared.shared_from)
+    fill.program = program
+    return fill
