@@ -23,8 +23,12 @@ if hasattr(os, "register_at_fork"):
 
 
 def derived_key(key: int, tag: bytes, label: bytes) -> int:
+    return hashed(_WORD.pack(key) + tag + label)
+
+
+def hashed(message: bytes) -> int:
     hasher = _BLANK_HASHER.copy()
-    hasher.update(_WORD.pack(key) + tag + label)
+    hasher.update(message)
     return _WORD.unpack(hasher.digest())[0]
 
 

@@ -54,8 +54,12 @@ def import_torch() -> Any:
 
 def loader_worker() -> Any:
     """The DataLoader worker that this process is, or None."""
-    worker_info = loaded("torch.utils.data", "get_worker_info")
-    return worker_info and worker_info()
+    return _worker_info and _worker_info()
+
+
+def _learn_of_workers(torch: Any) -> None:
+    global _worker_info
+    _worker_info = loaded("torch.utils.data", "get_worker_info")
 
 
 def refuse_tracing() -> None:
@@ -144,3 +148,5 @@ class _TorchImportWatcher:
 
 
 _watcher = _TorchImportWatcher()
+_worker_info: Any = None
+once_torch_is_imported(_learn_of_workers)

@@ -39,7 +39,9 @@ def storage_end(x: Any, access: int, unwatched: bool = False) -> int:
     """The address after its storage, or 0. `unwatched` says that this call has already accepted a tensor."""
     if type(x) not in TENSOR_TYPES:
         return ENDLESS if type(x) is _ndarray and (not access or x.flags.writeable) else 0
-    if not (unwatched or _is_unwatched()) or not x.is_cpu or x.is_neg():
+    if not unwatched and (_is_tracing() or _is_transforming() or _dispatch_modes() or forced_backend()):
+        return 0
+    if not x.is_cpu or x.is_neg():
         return 0
     if access and (x.is_inference() or (access == WRITE and x.requires_grad and _is_grad_enabled())):
         return 0
@@ -48,11 +50,6 @@ def storage_end(x: Any, access: int, unwatched: bool = False) -> int:
         return storage.data_ptr() + storage.nbytes()
     except RuntimeError:  # Sparse tensors have none.
         return 0
-
-
-def _is_unwatched() -> bool:
-    """Whether this thread is outside every trace, transform, dispatch mode and forced backend."""
-    return not (_is_tracing() or _is_transforming() or _dispatch_modes() or forced_backend())
 
 
 def name_of(dtype: Any) -> str | None:
@@ -91,18 +88,20 @@ def new_tensor(shape: tuple[int, ...], dtype: str, device: Any) -> Memory | None
         on_cpu = TENSOR_TYPES and not _has_function_modes() and _default_device() == "cpu"
     else:
         on_cpu = device == _cpu
-    if not on_cpu or not _is_unwatched():
+    if not on_cpu or _is_tracing() or _is_transforming() or _dispatch_modes() or forced_backend():
         return None
+    return new_like(None, shape, dtype)
+
+
+def new_like(accepted: Array, shape: tuple[int, ...], dtype: str) -> Memory | None:
+    """An array, or a small tensor, in the library of what `memory_of` has accepted."""
+    if type(accepted) is _ndarray:
+        return new_array(shape, dtype)
     allocate, itemsize, size = _geometry(shape, dtype)
     if allocate is None:
         return None
     tensor = allocate()
     return tensor, dtype, itemsize, tensor.data_ptr(), size, None
-
-
-def new_like(accepted: Array, shape: tuple[int, ...], dtype: str) -> Memory | None:
-    """An array, or a small tensor, in the library of what `memory_of` has accepted."""
-    return new_array(shape, dtype) if type(accepted) is _ndarray else new_tensor(shape, dtype, _cpu)
 
 
 def allocator(shape: tuple[int, ...], dtype: Any) -> Callable[[], Array]:

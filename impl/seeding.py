@@ -12,12 +12,12 @@ import threading
 from typing import Any, TypeAlias
 
 from impl import arguments, backends, ordinary
-from impl.generator import CALL_BITS, LARGEST_SEED, Generator, derived_key
+from impl.generator import CALL_BITS, LARGEST_SEED, Generator, derived_key, hashed
 from impl.interop import Array, import_torch, is_sharded, is_tensor, loader_worker
 from impl.scope import current
 
 _LEAST_INT64 = -(2**63)
-_signed_bytes = struct.Struct("<q").pack
+_seed_tag_and_draw = struct.Struct("<Qcq").pack
 
 
 class Operator(enum.IntEnum):
@@ -51,7 +51,7 @@ def take_stream(operator: Operator, seed: Any, generator: Any, target: Array) ->
             raise ValueError(f"give seed or generator, not both; got seed={seed!r}, generator={generator!r}")
         key = arguments.integer("seed", seed, 0, LARGEST_SEED)
     elif generator is None and type(target) in ordinary.TENSOR_TYPES and target.is_cpu:
-        key = _default_torch_key(None)
+        key = _torch_key(_scratch.owner, _scratch.draw(_LEAST_INT64, None).item())
     elif not is_tensor(target):
         key, call = _next_call(_default.current() if generator is None else generator)
     elif generator is None and backends.is_hollow(target):
@@ -91,16 +91,14 @@ def _next_call(generator: Any) -> tuple[int, int]:
 
 
 def _default_torch_key(device: Any) -> int:
-    torch = import_torch()
-    owner = torch.default_generator
-    if device and (per_device := getattr(getattr(torch, device.type, None), "default_generators", None)):
-        owner = per_device[device.index]
-    return _torch_key(owner, _scratch.cell.random_(_LEAST_INT64, None).item())
+    per_device = getattr(getattr(import_torch(), device.type, None), "default_generators", None)
+    owner = per_device[device.index] if per_device else _scratch.owner
+    return _torch_key(owner, _scratch.draw(_LEAST_INT64, None).item())
 
 
 def _torch_key(owner: Any, drawn: int) -> int:
     # The CPU generator ignores the high half of its seed, so the seed itself goes into the hash.
-    return derived_key(owner.initial_seed(), b"t", _signed_bytes(drawn))
+    return hashed(_seed_tag_and_draw(owner.initial_seed(), b"t", drawn))
 
 
 def _refuse_graph_capture() -> None:
@@ -113,11 +111,15 @@ def _refuse_graph_capture() -> None:
 
 class _Scratch(threading.local):
     @functools.cached_property
-    def cell(self) -> Any:
-        """A tensor to draw into. Making one each time would cost as much as a small fill."""
+    def owner(self) -> Any:
+        return import_torch().default_generator
+
+    @functools.cached_property
+    def draw(self) -> Any:
+        """Draws from it into one tensor. Making that each time would cost as much as a small fill."""
         torch = import_torch()
         with torch.inference_mode(False):
-            return torch.empty((), dtype=torch.int64, device="cpu")
+            return torch.empty((), dtype=torch.int64, device="cpu").random_
 
 
 class _DefaultGenerator:

@@ -14,21 +14,23 @@ from impl.interop import Array, import_torch
 from impl.layout import address_of
 from impl.maps import Program
 from impl.maps.casts import rounding_program
-from impl.ordinary import ENDLESS, READ, WRITE_WITHOUT_GRAD, storage_end
+from impl.ordinary import ENDLESS, READ, WRITE, WRITE_WITHOUT_GRAD, storage_end
 from impl.samplers.constant import constant_law
 from impl.scope import current
 
 Fill = Any
-"""`objects.filling_kernel` for one program, which it holds."""
+"""`objects.filling_kernel` for one program. It holds what its first argument points to."""
 
 _DONE = 1
 _MOST_ELEMENTS = 1 << 18  # Past this, fresh pages matter more than Python does.
 
 
 def set_all(x: Any, val: Any) -> bool:
-    if (type(val) is not float and type(val) is not int) or not (end := storage_end(x, WRITE_WITHOUT_GRAD)):
+    if type(val) is not int and not (type(val) is float and (val or math.copysign(1, val) > 0)):
+        return False  # -0.0 would find the cache entry of 0.
+    if not (end := storage_end(x, WRITE_WITHOUT_GRAD)):
         return False
-    fill = _setting(x.dtype, val, val or math.copysign(1, val))
+    fill = _setting(x.dtype, val)
     if fill is None or current.scope is not None:
         return False
     if (outcome := fill(id(x), end, 0, 0)) != _DONE and not _shared(fill, outcome, x, None):
@@ -39,9 +41,10 @@ def set_all(x: Any, val: Any) -> bool:
 
 
 def round_into(out: Any, x: Any, rounding: str, access: int) -> bool:
+    """An initializer, which writes without grad, may also mix arrays and tensors."""
     if not (end := storage_end(out, access)) or not (source_end := storage_end(x, READ, end is not ENDLESS)):
         return False
-    fill = _rounding(x.dtype, out.dtype, rounding)
+    fill = _rounding(x.dtype, out.dtype, rounding, access == WRITE)
     if fill is None or current.scope is not None:
         return False
     if (outcome := fill(id(out), end, id(x), source_end)) != _DONE and not _shared(fill, outcome, out, x):
@@ -68,27 +71,30 @@ def _shared(fill: Fill, size: int, out: Array, x: Array) -> bool:
     """Finish what the kernel has checked, and left to threads."""
     if not 0 < size <= _MOST_ELEMENTS:
         return False
-    address = address_of if type(out) is np.ndarray else type(out).data_ptr
-    backends.load("cpu.filling").share_dense(fill.program, address(out), 0 if x is None else address(x), size)
+    backends.load("cpu.filling").share_dense(
+        fill.program, _address(out), 0 if x is None else _address(x), size
+    )
     return True
 
 
+def _address(x: Array) -> int:
+    return address_of(x) if type(x) is np.ndarray else x.data_ptr()
+
+
 @functools.lru_cache(maxsize=256)
-def _setting(dtype: Any, val: float, _sign: float) -> Fill | None:
+def _setting(dtype: Any, val: float) -> Fill | None:
     name = ordinary.name_of(dtype)
-    return _bound(constant_law(name, val), dtype) if name else None
+    return _bound(constant_law(name, val), dtype, None) if name else None
 
 
 @functools.lru_cache(maxsize=256)
-def _rounding(source: Any, dtype: Any, rounding: str) -> Fill | None:
+def _rounding(source: Any, dtype: Any, rounding: str, one_library: bool) -> Fill | None:
     source_name, name = ordinary.name_of(source), ordinary.name_of(dtype)
-    if (
-        not source_name
-        or name not in dtypes.FLOATS
-        or dtypes.is_torch_dtype(source) != dtypes.is_torch_dtype(dtype)
-    ):
+    if not source_name or name not in dtypes.FLOATS:
         return None
-    return _bound(rounding_program(source_name, name, rounding), dtype)
+    if one_library and dtypes.is_torch_dtype(source) != dtypes.is_torch_dtype(dtype):
+        return None
+    return _bound(rounding_program(source_name, name, rounding), dtype, source)
 
 
 @functools.lru_cache(maxsize=256, typed=True)
@@ -99,14 +105,20 @@ def _converting(shape: Any, source: Any, wanted: Any, rounding: str) -> tuple[An
     dtype = getattr(import_torch(), name) if dtypes.is_torch_dtype(source) else dtypes.NUMPY_DTYPES[name]
     if dtypes.is_torch_dtype(wanted) and dtype is not wanted:
         return None, None
-    return ordinary.allocator(shape, dtype), _rounding(source, dtype, rounding)
+    return ordinary.allocator(shape, dtype), _rounding(source, dtype, rounding, True)
 
 
-def _bound(program: Program, dtype: Any) -> Fill | None:
+def _bound(program: Program, dtype: Any, source_dtype: Any) -> Fill | None:
     objects, prepared = backends.load("cpu.objects"), backends.load("cpu.filling").prepare(program)
-    describe = objects.describer(import_torch().Tensor) if dtypes.is_torch_dtype(dtype) else objects.ARRAYS
-    if describe is None:
+    describers = [
+        objects.describer(import_torch().Tensor) if dtypes.is_torch_dtype(each) else objects.ARRAYS
+        for each in (dtype, source_dtype)
+    ]
+    if None in describers:
         return None
-    fill: Fill = functools.partial(objects.filling_kernel(), describe, prepared.address, prepared.shared_from)
-    fill.program = program
+    order = backends.load("cpu.records").Record(
+        objects.Order(prepared.recipe, prepared.shared_from, *describers)
+    )
+    fill: Fill = functools.partial(objects.filling_kernel(), order.address)
+    fill.program, fill.order = program, order
     return fill

@@ -71,8 +71,6 @@ def store(destination: Array, patterns: np.ndarray) -> None:
 
 
 def upload(host: np.ndarray, device: Any) -> Array:
-    if device.type == "cpu":
-        return import_torch().from_numpy(host)
     _refuse_capture(device)
     return import_torch().from_numpy(host).to(device, non_blocking=device.type == "cuda")
 

@@ -11,13 +11,15 @@ from impl import arguments, dtypes, shortcuts
 from impl.casting import cast
 from impl.init.writing import checked_shape, held_box, holds_elements, mark, store_rounded, target_of
 from impl.interop import Array, eager, is_dtensor, is_tensor
-from impl.layout import START, Sizes, View
+from impl.layout import Sizes, View
 from impl.maps import Program
 from impl.maps.casts import rounding_program
 from impl.maps.rounding import NEAREST
 from impl.ordinary import WRITE_WITHOUT_GRAD
 from impl.samplers.constant import constant_law
 from impl.views import as_array, to_torch
+
+_SMALL_WEIGHT = 1 << 12
 
 
 @eager
@@ -64,10 +66,11 @@ def bilinear_(tensor: Array) -> Array:
     """
     target = target_of(tensor)
     shape = checked_shape(target, (4,), "4")
+    if target.backend == "cpu" and target.array is tensor:
+        copying, filters = _repeated_filter(shape, target.dtype)
+        return target.fill(copying, (0, 0), filters)
     if not holds_elements(target):
         return target.written()
-    if target.backend == "cpu" and target.place is START:
-        return target.fill(*_repeated_filter(shape, target.shape, target.dtype))
     held, part = as_array(target.array), _bilinear_filter(shape, target.dtype)[held_box(target)[2:]]
     held[...] = to_torch(part).to(held.device) if is_tensor(held) else part
     return target.written()
@@ -116,7 +119,8 @@ def _bilinear_filter(shape: Sizes, dtype: str) -> np.ndarray:
 
 
 @functools.lru_cache(maxsize=32)
-def _repeated_filter(shape: Sizes, held: Sizes, dtype: str) -> tuple[Program, tuple[int, int], View]:
-    """The arguments of a fill that copies the filter into the first corner of a weight."""
-    part = _bilinear_filter(shape, dtype)[: held[2], : held[3]]
-    return rounding_program(dtype, dtype, NEAREST), (0, 0), View(np.broadcast_to(part, held))
+def _repeated_filter(shape: Sizes, dtype: str) -> tuple[Program, View]:
+    filters = np.broadcast_to(_bilinear_filter(shape, dtype), shape)
+    return rounding_program(dtype, dtype, NEAREST), View(
+        filters.copy() if filters.size <= _SMALL_WEIGHT else filters
+    )

@@ -11,7 +11,8 @@ from impl.casting import cast
 from impl.init import paging
 from impl.interop import Array, is_dtensor, is_tensor
 from impl.layout import START, Sizes, pieces, row_major
-from impl.samplers.constant import constant_law, pattern_of
+from impl.samplers import laws
+from impl.samplers.constant import pattern_of
 from impl.targets import Target
 from impl.views import as_array, to_numpy, to_torch
 
@@ -50,7 +51,7 @@ def set_points(target: Target, indices: tuple[Any, ...], value: int) -> None:
 
 def mark(target: Target, points: Callable[..., tuple[Any, ...]], *numbers: int) -> Array:
     """Write ones at the indices `points(*numbers)`, and zeros elsewhere."""
-    target.fill(constant_law(target.dtype, 0))
+    target.fill(laws.constant(0, target.itemsize))
     if target.backend == "cpu" and target.size and target.place is START:
         setting = _marks(points, numbers, target.shape, target.strides, target.dtype)
         setting[0](target.address, *setting[1:])

@@ -1,6 +1,5 @@
 """One number, rounded once."""
 
-import functools
 import math
 from typing import Any
 
@@ -13,15 +12,7 @@ from impl.samplers import laws
 
 
 def constant_law(dtype: str, val: Any) -> Program:
-    is_key = type(val) is int or (type(val) is float and val)  # The two zeros would share an entry.
-    return _remembered(dtype, val) if is_key else _law(dtype, val)
-
-
-def _law(dtype: str, val: Any) -> Program:
     return laws.constant(pattern_of(val, dtype), dtypes.NUMPY_DTYPES[dtype].itemsize)
-
-
-_remembered = functools.lru_cache(maxsize=256)(_law)
 
 
 def pattern_of(val: Any, dtype: str) -> int:

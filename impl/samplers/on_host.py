@@ -1,6 +1,5 @@
 """Samplers that only the CPU backend can make, for a target on any device."""
 
-import ctypes
 from collections.abc import Callable
 from typing import Any
 
@@ -8,7 +7,7 @@ import numpy as np
 
 from impl import allocation, backends, dtypes, views
 from impl.interop import Array, is_sharded
-from impl.layout import Memory, View, address_of
+from impl.layout import View
 from impl.maps import Program
 from impl.samplers import laws
 from impl.seeding import Operator
@@ -44,16 +43,6 @@ def host_copy_of(x: Array, argument: str) -> np.ndarray:
     if backends.name_for(x) is None:
         raise ValueError(f"{argument} has no values: it is a meta tensor of shape {tuple(x.shape)}")
     return views.to_numpy(allocation.empty_tensor(x.shape, dtypes.name_of(x.dtype), "cpu").copy_(x))
-
-
-def copy_of(memory: Memory) -> np.ndarray:
-    """`host_copy_of` what `ordinary` has accepted."""
-    x, dtype, itemsize, address, size, strides = memory
-    if strides or isinstance(x, np.ndarray):
-        return host_copy_of(x, "x")
-    copy = np.empty(x.shape, dtypes.NUMPY_DTYPES[dtype])
-    ctypes.memmove(address_of(copy), address, size * itemsize)
-    return copy
 
 
 def check_holds(dtype: str, name: str, given: int, value: int) -> None:

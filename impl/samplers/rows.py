@@ -75,7 +75,8 @@ def uniform_rows(
     if not sizes:
         raise ValueError(f"shape must have at least one axis; got {shape!r}")
     numbers = _checked_rows(rows, sizes[0])
-    on_host.refuse_dtensor("out", out)
+    if out is not None:
+        on_host.refuse_dtensor("out", out)
     selected = (len(numbers), *sizes[1:])
     target = targets.resolve(selected, dtype, device, out)
     first = arguments.integer("offset", offset, 0, 2**64 - math.prod(sizes))
@@ -84,20 +85,22 @@ def uniform_rows(
     value = laws.draw(target, law, Operator.UNIFORM, seed, generator)
     if isinstance(value, np.ndarray):
         return SelectedRows(numbers, sizes[0], value)
+    if target.backend == "cpu":
+        return SelectedRows(import_torch().from_numpy(numbers), sizes[0], value)
     return SelectedRows(backends.load("host_copy").upload(numbers, value.device), sizes[0], value)
 
 
 def _checked_rows(rows: Any, height: int) -> np.ndarray:
     """A contiguous int64 copy."""
     memory = ordinary.memory_of(rows, ordinary.READ)
-    if memory and memory[1] in dtypes.INTEGERS and rows.ndim == 1:
-        numbers = on_host.copy_of(memory)
-    else:
-        numbers = _integers(rows)
-    # These take a fraction of the time of `min` and `max` on a short array.
-    for position in (numbers.argmin(), numbers.argmax()) if len(numbers) else ():
-        if not 0 <= (row := numbers.item(position)) < height:
-            raise ValueError(f"rows must be at least 0 and below the height, {height}; got {row}")
+    if memory and memory[1] == "int64" and memory[5] is None and rows.ndim == 1:
+        copy = np.empty(memory[4], np.int64)
+        if backends.load("cpu.points").copying_kernel()(copy, memory[3]) < height:
+            return copy
+    numbers = _integers(rows)
+    for extreme in (numbers.min(), numbers.max()) if len(numbers) else ():
+        if not 0 <= extreme < height:
+            raise ValueError(f"rows must be at least 0 and below the height, {height}; got {extreme}")
     return numbers.astype(np.int64, copy=False)
 
 

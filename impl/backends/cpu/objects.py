@@ -41,6 +41,15 @@ def describer(tensor_type: Any) -> int | None:
     return ctypes.c_size_t.from_address(table + _DESCRIBING_FIELD).value or None
 
 
+class Order(NamedTuple):
+    """What `filling_kernel` finds at its first argument."""
+
+    recipe: Any
+    limit: int
+    describe: int
+    describe_source: int
+
+
 class _Layout(NamedTuple):
     address: int
     rank: int
@@ -95,20 +104,19 @@ def _are_alike(one: _Layout, other: _Layout) -> bool:
 def filling_kernel() -> Callable[..., int]:
     """Run a map without words over dense memory, from a source that is laid out alike and lies apart.
 
-    `out` and `source` are `id`s, of one library and with the recipe's dtypes; `source` may be 0. It gives
+    `out` and `source` are the `id`s of objects with the recipe's dtypes; `source` may be 0. It gives
     `DONE` or `DECLINED`, or else the size, if that is `limit` or more and so is better left to threads.
     """
 
-    def fill_object(
-        describe: int, recipe: int, limit: int, out: int, out_end: int, source: int, source_end: int
-    ) -> int:
+    def fill_object(order: int, out: int, out_end: int, source: int, source_end: int) -> int:
+        recipe, limit, describe, describe_source = record_at(Order, order)
         _, _, itemsize, source_itemsize = record_at(Recipe, recipe)
         target, origin = _layout(describe, out, itemsize), 0
         size = _dense_size(target)
         if not size or target.address + size * itemsize > out_end:
             return DECLINED
         if source:
-            values = _layout(describe, source, source_itemsize)
+            values = _layout(describe_source, source, source_itemsize)
             origin = values.address
             if not _are_alike(target, values) or origin + size * source_itemsize > source_end:
                 return DECLINED
@@ -119,4 +127,4 @@ def filling_kernel() -> Callable[..., int]:
         make_run(job_of((recipe, target.address, origin, 0, 0, 0, 0)), target.address, 0, 0, size)
         return DONE
 
-    return jit.kernel(fill_object, types.int64(*[types.int64] * 7), nogil=False)
+    return jit.kernel(fill_object, types.int64(*[types.int64] * 5), nogil=False)

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from impl.backends.cpu import gathering, strided
 from impl.backends.cpu.records import Record, table
-from impl.backends.cpu.vectors import BLOCKS, LANES, column_loop_for, is_compiled
+from impl.backends.cpu.vectors import BLOCKS, LANES, column_loop_for, is_compiled, listed_loop_for
 from impl.layout import Sizes, merged_axes, row_major
 from impl.maps import Map
 
@@ -88,11 +88,13 @@ def _by_rows(
     if (memory, indices) == ([(size, itemsize)], [(size, 1)]) and not (gathers or has_rows):
         return None
 
+    has_short_runs = indices[-1][0] < min(2 * LANES, size) and not (map.source_kind or is_compiled(map))
+    tables = table(memory), table(indices), listed_loop_for(map).address if has_short_runs else 0
     contiguous = next((axis for axis, (_, stride) in enumerate(memory[:-1]) if stride == itemsize), None)
     if contiguous is not None and not has_rows:
         height, width = memory[contiguous][0], math.prod(size for size, _ in memory[contiguous + 1 :])
         if height * width >= LANES:
-            tiling = _tiling(table(memory), table(indices), height, width, itemsize)
+            tiling = _tiling(tables, height, width, itemsize)
             tiles = (
                 size // (height * width) * -(-height // tiling.tile_height) * -(-width // tiling.tile_width)
             )
@@ -100,7 +102,7 @@ def _by_rows(
             return plan._replace(scratch_bytes=tiling.tile_height * tiling.pitch, reads_any_source=False)
 
     walk, scratch_bytes = (
-        strided.Walk(table(memory), table(indices), size),
+        strided.Walk(*tables, size),
         strided.BUFFER_ELEMENTS * itemsize,
     )
     if gathers:
@@ -114,14 +116,12 @@ def _by_rows(
     return _plan(strided.walking_task(itemsize), walk, size, shape)._replace(scratch_bytes=scratch_bytes)
 
 
-def _tiling(memory: Record, indices: Record, height: int, width: int, itemsize: int) -> strided.Tiling:
+def _tiling(tables: tuple[Record, Record, int], height: int, width: int, itemsize: int) -> strided.Tiling:
     room = _TILE_BYTES // itemsize
     tile_width = min(width, max(room // height // LANES, 1) * LANES)
     tile_height = min(height, room // tile_width // 64 * 64 or height)
     padding = 64 if tile_width >= LANES else 0  # It keeps the rows of a block out of one cache set.
-    return strided.Tiling(
-        memory, indices, height, width, tile_height, tile_width, tile_width * itemsize + padding
-    )
+    return strided.Tiling(*tables, height, width, tile_height, tile_width, tile_width * itemsize + padding)
 
 
 def _plan(task: Any, layout: tuple[Any, ...], units: int, shape: Sizes) -> Plan:

@@ -83,14 +83,19 @@ def moved(job: Job, source: int, block: int) -> Job:
 
 
 @register_jitable
+def word_of(job: Job, index: int) -> tuple[int, int]:
+    """The block of a stream index, which is unsigned, and its place in that."""
+    words = (index & 3) + job.phase
+    return job.block + (index >> 2 & 2**62 - 1) + (words >> 2), words & 3
+
+
+@register_jitable
 def make_run(job: Job, out: int, position: int, index: int, count: int) -> None:
     """Write `count` elements at `out`, from stream index `index` and source element `position` on."""
     spare_out, spare_source = stack_bytes(_VECTOR_BYTES), stack_bytes(_VECTOR_BYTES)
     source = job.source + position * job.source_itemsize
     while count > 0:
-        skipped = (index & 3) + job.phase
-        block = job.block + (index >> 2 & 2**62 - 1) + (skipped >> 2)  # Indices are unsigned.
-        skipped &= 3
+        block, skipped = word_of(job, index)
         if skipped == 0 and count >= LANES:
             made = count - count % LANES
             call(job.loop, (out, source, job.parameters, job.key, job.number, block, made // LANES))

@@ -23,16 +23,19 @@ from impl.backends.cpu.pointers import (
     transpose_block,
 )
 from impl.backends.cpu.records import on_stack, record_at, table_at
-from impl.backends.cpu.runs import Fill, Job, job_of, make_run, moved
+from impl.backends.cpu.runs import Fill, Job, job_of, make_run, moved, word_of
 from impl.backends.cpu.vectors import BLOCKS, LANES
 
 BUFFER_ELEMENTS = 2048
 _OFFSET_BYTES = 8 * BLOCK_ROW_BYTES
+_LISTED_BLOCKS = 256
+_LIST_BYTES, _LISTED_VALUE_BYTES = 8 * _LISTED_BLOCKS, 32 * _LISTED_BLOCKS
 
 
 class Walk(NamedTuple):
     memory: Any
     indices: Any
+    listed_loop: int
     stretch: int
     """The positions whose source is gathered at once."""
     gather: int = 0
@@ -42,6 +45,7 @@ class Walk(NamedTuple):
 class Tiling(NamedTuple):
     memory: Any
     indices: Any
+    listed_loop: int
     height: int
     width: int
     tile_height: int
@@ -76,14 +80,42 @@ def locate(axes: np.ndarray, position: int, rows: int) -> tuple[int, int]:
 
 
 @register_jitable
-def _make(job: Job, indices: np.ndarray, rows: int, out: int, start: int, count: int) -> None:
+def _make(job: Job, index_table: int, listed_loop: int, rows: int, out: int, start: int, count: int) -> None:
     """Make `count` positions from `start` on, side by side at `out`."""
-    done = 0
-    while done < count:
-        index, room = locate(indices, start + done, rows)
-        length = min(room, count - done)
-        make_run(job, out + done * job.itemsize, start + done, index, length)
-        done += length
+    indices, stop = table_at(index_table), start + count
+    if listed_loop:
+        _make_short_runs(job, listed_loop, indices, rows, out, start, stop)
+        return
+    while start < stop:
+        index, room = locate(indices, start, rows)
+        length = min(room, stop - start)
+        make_run(job, out, start, index, length)
+        out, start = out + length * job.itemsize, start + length
+
+
+@register_jitable
+def _make_short_runs(
+    job: Job, loop: int, indices: np.ndarray, rows: int, out: int, start: int, stop: int
+) -> None:
+    """Each run would leave most of a vector unused, so list the blocks of many and make them together."""
+    listed, made = stack_bytes(_LIST_BYTES), stack_bytes(_LISTED_VALUE_BYTES)
+    blocks = pointer(listed, np.int64)
+    firsts, lengths = pointer(stack_bytes(_LIST_BYTES), np.int64), pointer(stack_bytes(_LIST_BYTES), np.int64)
+    while start < stop:
+        runs = used = 0
+        while start < stop and used < _LISTED_BLOCKS:
+            index, room = locate(indices, start, rows)
+            block, skipped = word_of(job, index)
+            length = min(room, stop - start, 4 * (_LISTED_BLOCKS - used) - skipped)
+            needed = (skipped + length + 3) >> 2
+            for step in range(needed):
+                blocks[used + step] = block + step
+            firsts[runs], lengths[runs] = 4 * used + skipped, length
+            runs, used, start = runs + 1, used + needed, start + length
+        call(loop, (made, listed, job.parameters, job.key, job.number, 0, -(-used // BLOCKS)))
+        for run in range(runs):
+            copy_bytes(out, made + firsts[run] * job.itemsize, lengths[run] * job.itemsize)
+            out += lengths[run] * job.itemsize
 
 
 @functools.cache
@@ -93,7 +125,7 @@ def walking_task(itemsize: int) -> Any:
     def fill_walking(arguments: int, buffer: int, start: int, end: int) -> None:
         fill = record_at(Fill, arguments)
         job, walk = job_of(fill), record_at(Walk, fill.layout)
-        memory, indices = table_at(walk.memory), table_at(walk.indices)
+        memory = table_at(walk.memory)
         stride, gathered = memory[-1, 1], buffer + BUFFER_ELEMENTS * itemsize
         direct = stride == itemsize and (len(memory) == 1 or memory[-1, 0] >= 8 * LANES)
         stop, taken, buffered = start, 0, 0
@@ -106,11 +138,11 @@ def walking_task(itemsize: int) -> Any:
             offset, room = locate(memory, start, 0)
             out, count = job.out + offset, min(room, stop - start)
             if direct:
-                _make(job, indices, fill.rows, out, start, count)
+                _make(job, walk.indices, walk.listed_loop, fill.rows, out, start, count)
             else:
                 if taken == buffered:
                     taken, buffered = 0, min(BUFFER_ELEMENTS, stop - start)
-                    _make(job, indices, fill.rows, buffer, start, buffered)
+                    _make(job, walk.indices, walk.listed_loop, fill.rows, buffer, start, buffered)
                 count, made = min(count, buffered - taken), buffer + taken * itemsize
                 if stride == itemsize and count >= 16:
                     copy_bytes(out, made, count * itemsize)
@@ -134,8 +166,8 @@ def transposing_task(itemsize: int) -> Any:
             record_at(Tiling, fill.layout),
             pointer(offsets_address, np.int64),
         )
-        memory, indices = table_at(tiling.memory), table_at(tiling.indices)
-        _, _, height, width, tile_height, tile_width, pitch = tiling
+        memory = table_at(tiling.memory)
+        _, indices, listed_loop, height, width, tile_height, tile_width, pitch = tiling
         tiles_down, tiles_across = -(-height // tile_height), -(-width // tile_width)
         for tile in range(start, stop):
             strip, top = tile // tiles_down, tile % tiles_down * tile_height
@@ -143,10 +175,10 @@ def transposing_task(itemsize: int) -> Any:
             rows, columns = min(tile_height, height - top), min(tile_width, width - left)
             corner = (matrix * height + top) * width + left
             if pitch == width * itemsize:
-                _make(job, indices, 0, made, corner, rows * width)
+                _make(job, indices, listed_loop, 0, made, corner, rows * width)
             else:
                 for row in range(rows):
-                    _make(job, indices, 0, made + row * pitch, corner + row * width, columns)
+                    _make(job, indices, listed_loop, 0, made + row * pitch, corner + row * width, columns)
 
             for column in range(0, columns, block_width):
                 group, first = min(block_width, columns - column), made + column * itemsize

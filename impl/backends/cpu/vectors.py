@@ -24,6 +24,7 @@ STREAMING_ALIGNMENT = 16
 _BATCH = 4
 _STRING_BYTES = 1 << 18
 _WORDLESS_LANES = LANES // 4
+_IN_STREAM_ORDER = [2 * (word // 4) + word % 2 + (word & 2) * BLOCKS for word in range(LANES)]
 
 # Numba pickles a closure to key its cache, so a loop's closure holds a label and not the map.
 _recordings: dict[str, Callable[[Any, list[Any]], None]] = {}
@@ -41,6 +42,12 @@ def loop_for(map: Map) -> Any:
 def streaming_loop_for(map: Map) -> Any:
     """The same on x86 for a map without words: its stores skip the cache, and need `STREAMING_ALIGNMENT`."""
     return _compile(_record_streaming_loop, map)
+
+
+@functools.cache
+def listed_loop_for(map: Map) -> Any:
+    """The same for a map without a source, on blocks in any order. In its place it takes their numbers."""
+    return _compile(_record_listed_loop, map)
 
 
 @functools.cache
@@ -79,12 +86,11 @@ def _emit_loop(typing_context: Any, label: Any, arguments: Any) -> Any:
 def _record_loop(map: Map, builder: Any, arguments: list[Any]) -> None:
     out, source, parameters, key, number, block, vectors = arguments
     recorder = _recorder(builder, parameters, LANES)
-    in_stream_order = [2 * (word // 4) + word % 2 + (word & 2) * BLOCKS for word in range(LANES)]
     arrays = _arrays(map, recorder, out, source)
 
     def words(vector: Any) -> Lane:
         first_block = builder.add(block, builder.mul(vector, I64(BLOCKS)))
-        return _record_words(recorder, (key, number, first_block, I64(1)), in_stream_order)
+        return _record_words(recorder, key, number, _spaced(builder, first_block, I64(1)), _IN_STREAM_ORDER)
 
     if not map.source_kind:
         with cgutils.for_range(builder, vectors) as loop:
@@ -105,6 +111,15 @@ def _record_loop(map: Map, builder: Any, arguments: list[Any]) -> None:
         with cgutils.for_range(builder, count) as loop:
             word = Lane(recorder, "u32", builder.load(builder.gep(held, [loop.index])))
             _write(map, recorder, arrays, builder.add(start, loop.index), word)
+
+
+def _record_listed_loop(map: Map, builder: Any, arguments: list[Any]) -> None:
+    out, listed, parameters, key, number, _, vectors = arguments
+    recorder, wide = _recorder(builder, parameters, LANES), VectorRecorder(builder, BLOCKS)
+    with cgutils.for_range(builder, vectors) as loop:
+        blocks = builder.load(pointer_to(builder, listed, wide.type_of("u64"), loop.index), align=8)
+        word = _record_words(recorder, key, number, Lane(wide, "u64", blocks), _IN_STREAM_ORDER)
+        _write(map, recorder, _arrays(map, recorder, out, None), loop.index, word)
 
 
 def _record_wordless_loop(map: Map, builder: Any, arguments: list[Any], streaming: bool = False) -> None:
@@ -168,7 +183,7 @@ def _record_column_loop(map: Map, builder: Any, arguments: list[Any]) -> None:
     by_column = [2 * row + column % 2 + (column & 2) * BLOCKS for column in range(4) for row in range(BLOCKS)]
     with cgutils.for_range(builder, vectors) as loop:
         first_block = builder.add(block, builder.mul(builder.mul(loop.index, I64(BLOCKS)), row_blocks))
-        word = _record_words(recorder, (key, number, first_block, row_blocks), by_column)
+        word = _record_words(recorder, key, number, _spaced(builder, first_block, row_blocks), by_column)
         value = None
         if map.source_kind:
             part_type = VectorRecorder(builder, BLOCKS).type_of(map.source_kind)
@@ -204,15 +219,20 @@ def _record_map(map: Map, inputs: Inputs) -> Any:
     return map.function(inputs, *map.options).to(f"u{8 * map.itemsize}").value
 
 
-def _record_words(recorder: VectorRecorder, place: tuple[Any, ...], order: list[int]) -> Lane:
-    """The words of evenly spaced blocks. 64-bit lanes make each product one instruction.
+def _spaced(builder: Any, first: Any, step: Any) -> Lane:
+    wide = VectorRecorder(builder, BLOCKS)
+    counting = Lane(wide, "u64", wide.type_of("u64")(list(range(BLOCKS))))
+    return wide.splat("u64", first) + wide.splat("u64", step) * counting
+
+
+def _record_words(recorder: VectorRecorder, key: Any, number: Any, blocks: Lane, order: list[int]) -> Lane:
+    """The words of `BLOCKS` blocks. 64-bit lanes make each product one instruction.
 
     `order` picks from each block's first two words, followed by each block's last two.
     """
     builder = recorder.builder
     wide = VectorRecorder(builder, BLOCKS)
-    keys, numbers, first, step = (wide.splat("u64", scalar) for scalar in place)
-    blocks = first + step * Lane(wide, "u64", wide.type_of("u64")(list(range(BLOCKS))))
+    keys, numbers = wide.splat("u64", key), wide.splat("u64", number)
     state = philox([blocks, blocks >> 32, numbers, numbers >> 32], [keys, keys >> 32], _multiply)
 
     a, b, c, d = (builder.bitcast(lane.value, ir.VectorType(I32, 2 * BLOCKS)) for lane in state)

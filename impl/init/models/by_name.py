@@ -64,15 +64,17 @@ class ByName(Rerouting):
 
     def visit(self, node: Node, fn: Callable[[Any], object] | None) -> None:
         self._module_name = node.name
+        self.begin()
         try:
-            with self.active():
-                if fn is None:
-                    own_initializer(node)
-                else:
-                    fn(node.module)
+            if fn is None:
+                own_initializer(node)
+            else:
+                fn(node.module)
         except Exception as error:
             error.add_note(f"while initializing {self._place()}, a {type(node.module).__name__}")
             raise
+        finally:
+            self.end()
         for slot in node.own_slots():  # It may have replaced some.
             self._ledger.enter(slot, is_new=True)
 
@@ -174,7 +176,7 @@ def _reshard(model: Any) -> None:
 
 
 def _check_materialised(root: Node, kept: set[str]) -> None:
-    for slot in root.slots():
+    for slot in (slots := root.slots()):
         if torch.nn.parameter.is_lazy(slot.tensor):
             raise InitializationError(f"{slot.name} is lazy and has no shape yet: run a forward pass first")
         if is_dtensor(slot.tensor) and slot.name not in kept:
@@ -182,10 +184,10 @@ def _check_materialised(root: Node, kept: set[str]) -> None:
                 sharding.local_box(slot.tensor)
             except ValueError as error:
                 raise InitializationError(f"cannot fill {slot.name}: {error}") from None
-    parameters = [slot for slot in root.slots() if isinstance(slot.tensor, torch.nn.Parameter)]
+    parameters = [slot for slot in slots if isinstance(slot.tensor, torch.nn.Parameter)]
     if root.is_absent() or (parameters and all(slot.tensor.is_meta for slot in parameters)):
         raise InitializationError(
-            f"the whole model is on the meta device, from {next(iter(parameters or root.slots())).name} on: "
+            f"the whole model is on the meta device, from {(parameters or slots)[0].name} on: "
             "call model.to_empty(device=...) first"
         )
 
@@ -216,7 +218,9 @@ def _as_not_loaded(root: Node) -> Iterator[None]:
 @contextlib.contextmanager
 def _preserved(root: Node, kept: set[str]) -> Iterator[None]:
     """Undo the assignments to kept tensors, and to their `.data`, which no mode sees."""
-    saved = [(slot, slot.tensor, slot.tensor.data) for slot in root.slots() if slot.name in kept]
+    saved = (
+        [(slot, slot.tensor, slot.tensor.data) for slot in root.slots() if slot.name in kept] if kept else []
+    )
     try:
         yield
     finally:

@@ -1,12 +1,14 @@
 """Which elements of a storage a tensor uses."""
 
+import functools
 import math
 from collections.abc import Collection
 from typing import Any, NamedTuple
 
 import numpy as np
+import torch
 
-from impl.layout import row_major
+from impl.layout import byte_strides_of, reach, row_major
 
 
 class Extent(NamedTuple):
@@ -16,24 +18,15 @@ class Extent(NamedTuple):
     shape: tuple[int, ...]
     strides: tuple[int, ...]
     itemsize: int
+    nbytes: int
+    stop: int
 
-    @classmethod
-    def of(cls, tensor: Any) -> "Extent":
-        shape, unit = tuple(tensor.shape), tensor.itemsize
-        if str(tensor.layout) != "torch.strided":
-            return cls(0, shape, row_major(shape, unit), unit)
-        return cls(
-            tensor.storage_offset() * unit, shape, tuple(step * unit for step in tensor.stride()), unit
-        )
-
-    @property
-    def nbytes(self) -> int:
-        return math.prod(self.shape) * self.itemsize
-
-    @property
-    def stop(self) -> int:
-        reach = sum((size - 1) * stride for size, stride in zip(self.shape, self.strides, strict=True))
-        return self.offset + reach + self.itemsize if self.nbytes else self.offset
+    @staticmethod
+    def of(tensor: Any, offset: int | None = None) -> "Extent":
+        if tensor.layout is not torch.strided:
+            return _extent(0, tensor.shape, row_major(tensor.shape), tensor.itemsize)
+        offset = tensor.storage_offset() if offset is None else offset
+        return _extent(offset, tensor.shape, tensor.stride(), tensor.itemsize)
 
     def spans(self, other: "Extent") -> bool:
         return self.offset <= other.offset and other.stop <= self.stop
@@ -43,6 +36,8 @@ class Extent(NamedTuple):
         return self == other or (self.stop - self.offset == self.nbytes and self.spans(other))
 
     def meets(self, other: "Extent") -> bool:
+        if self is other:
+            return True
         if not (self.nbytes and other.nbytes):
             return self.spans(other) if self.nbytes == other.nbytes else False
         if self.stop <= other.offset or other.stop <= self.offset:
@@ -69,6 +64,13 @@ class Extent(NamedTuple):
         """An array with these addresses, past a common origin, that must never be read."""
         start = np.lib.stride_tricks.as_strided(_ORIGIN, (2, self.itemsize), (self.offset, 1))[1]
         return np.lib.stride_tricks.as_strided(start, (*self.shape, self.itemsize), (*self.strides, 1))
+
+
+@functools.lru_cache(maxsize=1024)
+def _extent(offset: int, shape: tuple[int, ...], steps: tuple[int, ...], itemsize: int) -> Extent:
+    start, strides, nbytes = offset * itemsize, byte_strides_of(steps, itemsize), math.prod(shape) * itemsize
+    stop = start + reach(shape, strides)[1] + itemsize if nbytes else start
+    return Extent(start, tuple(shape), strides, itemsize, nbytes, stop)
 
 
 _ORIGIN = np.empty(1, np.uint8)

@@ -13,8 +13,16 @@ from impl.init.plain import normal_, trunc_normal_, uniform_
 
 _UNIFORM = (aten.uniform_, aten.rand, aten.rand_like)
 _NORMAL = (aten.normal_, aten.randn, aten.randn_like, aten.normal)
+_UNIFORM_IN_PLACE, _NORMAL_IN_PLACE = aten.uniform_.default, aten.normal_.default
 _INITIALIZERS: dict[str, Any] = {"trunc_normal_": trunc_normal_, "orthogonal_": orthogonal_}
 _TENSOR_OPTIONS = ("dtype", "layout", "device", "pin_memory", "memory_format", "names")
+
+
+def reroute_plain(operator: Any, args: tuple[Any, ...]) -> Any:
+    """As `reroute`, sooner, for the two calls that make up most of a model's: no subclass, no keyword."""
+    if operator is _UNIFORM_IN_PLACE:
+        return uniform_(*args) if _is_supported(args[0]) else None
+    return normal_(*args) if operator is _NORMAL_IN_PLACE and _is_supported(args[0]) else None
 
 
 def reroute(call: Call) -> Any:

@@ -1,9 +1,8 @@
 """The dispatch mode through which model code runs."""
 
-import contextlib
+import functools
 import os
 import weakref
-from collections.abc import Iterator
 from typing import Any
 
 import torch
@@ -12,9 +11,9 @@ from impl.generator import Generator
 from impl.init.models import fills, shard_views
 from impl.init.models.operators import Call
 from impl.init.models.shard_views import ShardView
-from impl.init.models.torch_private import DispatchMode, detoured_initializers, untraced
+from impl.init.models.torch_private import DispatchMode, count_user, untraced
 from impl.interop import is_dtensor
-from impl.scope import current
+from impl.scope import Scope, current
 from impl.sharding import local_tensor
 from impl.targets import Target
 
@@ -24,16 +23,17 @@ class Rerouting(DispatchMode):
 
     def __init__(self) -> None:
         super().__init__()
-        self.outer = current.scope
+        self.outer: Scope | None = None
 
-    @contextlib.contextmanager
-    def active(self) -> Iterator[None]:
-        with detoured_initializers(), self:
-            current.scope = self
-            try:
-                yield
-            finally:
-                current.scope = self.outer
+    def begin(self) -> None:
+        count_user(1)
+        self.__enter__()
+        self.outer, current.scope = current.scope, self
+
+    def end(self) -> None:
+        current.scope = self.outer
+        self.__exit__(None, None, None)
+        count_user(-1)
 
     def generator_for(self, array: Any) -> Any:
         return self.outer and self.outer.generator_for(array)
@@ -47,6 +47,8 @@ class Rerouting(DispatchMode):
 
     @untraced
     def __torch_dispatch__(self, operator: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        if not (types or kwargs) and (result := fills.reroute_plain(operator, args)) is not None:
+            return result
         call = Call(operator, args, kwargs or {})
         if call.traits.random and (result := fills.reroute(call)) is not None:
             return result
@@ -79,7 +81,10 @@ class InOrder(Rerouting):
     def __init__(self, generator: Generator | None) -> None:
         super().__init__()
         self._generator, self._process = generator, os.getpid()
-        self._parameter_storages: weakref.WeakSet[Any] = weakref.WeakSet()
+
+    @functools.cached_property
+    def _parameter_storages(self) -> weakref.WeakSet[Any]:
+        return weakref.WeakSet()
 
     def generator_for(self, array: Any) -> Any:
         if os.getpid() != self._process:

@@ -1,13 +1,12 @@
 """Every private name of torch and transformers that whole models need. One that is gone fails by name."""
 
-import contextlib
 import functools
 import importlib
 import inspect
 import sys
 import threading
 import types
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Any
 
 import torch
@@ -130,19 +129,11 @@ _lock = threading.Lock()
 _users = 0
 
 
-@contextlib.contextmanager
-def detoured_initializers() -> Iterator[None]:
-    """Other threads pass through the detours to torch's own code, which the last user puts back."""
-    _count_user(1)
-    try:
-        yield
-    finally:
-        _count_user(-1)
-
-
-def _count_user(change: int) -> None:
+def count_user(change: int) -> None:
+    """The first user puts the detours in, and the last takes them out. Other threads pass through them."""
     global _users
     with _lock:
-        for function, detour, original in _detours().values():
-            function.__code__ = (detour if _users + change else original).__code__
+        if not (_users and _users + change):
+            for function, detour, original in _detours().values():
+                function.__code__ = (original if _users else detour).__code__
         _users += change

@@ -9,6 +9,8 @@ import torch
 
 from impl.init.models import torch_private
 
+_REPLICATORS = (torch.nn.parallel.DistributedDataParallel, torch.nn.DataParallel)
+
 
 class Slot(NamedTuple):
     """Where a module holds a parameter or a buffer."""
@@ -39,18 +41,27 @@ class Node(NamedTuple):
             yield from child.children_first()
         yield self
 
-    def own_slots(self) -> Iterator[Slot]:
-        for table in torch_private.tensor_tables(self.module):
-            yield from (
-                Slot(joined(self.name, key), table, key) for key, held in table.items() if held is not None
-            )
+    def own_slots(self) -> list[Slot]:
+        return [
+            Slot(joined(self.name, key), table, key)
+            for table in torch_private.tensor_tables(self.module)
+            for key, held in table.items()
+            if held is not None
+        ]
 
-    def slots(self) -> Iterator[Slot]:
-        return (slot for node in self.parents_first() for slot in node.own_slots())
+    def slots(self) -> list[Slot]:
+        return [slot for node in self.parents_first() for slot in node.own_slots()]
 
     def is_absent(self) -> bool:
         """Whether it has tensors, and they are all on the meta device."""
-        return any(self.slots()) and all(slot.tensor.is_meta for slot in self.slots())
+        found = False
+        for node in self.parents_first():
+            for table in torch_private.tensor_tables(node.module):
+                for tensor in table.values():
+                    if tensor is not None and not tensor.is_meta:
+                        return False
+                    found |= tensor is not None
+        return found
 
 
 def tree_of(model: torch.nn.Module) -> Node:
@@ -82,7 +93,7 @@ def _encloses(module_name: str, name: str) -> bool:
 def kept_names(root: Node, keep: Any) -> set[str]:
     """The tensors that `keep` names, by their own name, by a module's, or by a shell pattern."""
     patterns = list(keep) if isinstance(keep, Iterable) and not isinstance(keep, str) else [keep]
-    names, kept = [slot.name for slot in root.slots()], set()
+    names, kept = [slot.name for slot in root.slots()] if patterns else [], set()
     for pattern in patterns:
         if not isinstance(pattern, str):
             raise TypeError(
@@ -100,7 +111,7 @@ def kept_names(root: Node, keep: Any) -> set[str]:
 def _may_be_elsewhere(root: Node, pattern: str) -> bool:
     """Whether it names something in a layer that a pipeline stage has replaced by a placeholder."""
     return any(
-        child is None or not any(tree_of(child).slots())
+        child is None or not tree_of(child).slots()
         for node in root.parents_first()
         for key, child in torch_private.children_of(node.module).items()
         if _encloses(joined(node.name, key), pattern)
@@ -114,8 +125,10 @@ def _unwrapped(module: Any) -> Any:
             "model holds a FullyShardedDataParallel, whose flat shards do not say where they belong: "
             "initialize the model before wrapping it, or use fully_shard"
         )
-    if isinstance(module, torch.nn.parallel.DistributedDataParallel | torch.nn.DataParallel):
+    if isinstance(module, _REPLICATORS):
         return _unwrapped(module.module)
     children = torch_private.children_of(module)
-    key = next((key for key in torch_private.WRAPPED_MODULES if key in children), None)
-    return module if key is None else _unwrapped(children[key])
+    for key in torch_private.WRAPPED_MODULES:
+        if key in children:
+            return _unwrapped(children[key])
+    return module
