@@ -54,11 +54,11 @@ def from_integer(inputs: Inputs, fmt: Format, mode: str) -> Lane:
 
 def _upper_half(bits: Lane, mode: str, word: Lane | None) -> tuple[Lane, Lane]:
     """`pack` from float32 to bfloat16, on lanes half as wide, and where the value is not finite."""
-    kept, dropped = (bits >> 16).to("u16"), bits.to("u16")
+    dropped, kept = bits.recorder.halves(bits)
     magnitude = kept & (BFLOAT16.sign_bit - 1)
     threshold = 0x8000 - (kept & 1)
     if word is not None:
-        threshold = where(magnitude < BFLOAT16.infinity - 1, ~(word >> 16).to("u16"), threshold)
+        threshold = where(magnitude < BFLOAT16.infinity - 1, ~word.recorder.halves(word)[1], threshold)
     rounded = kept if mode == TOWARD_ZERO else where(dropped > threshold, kept + 1, kept)
     return rounded, magnitude >= BFLOAT16.infinity
 

@@ -28,6 +28,9 @@ class Recorder(Protocol):
 
     def view(self, x: "Lane", kind: str) -> Any: ...
 
+    def halves(self, x: "Lane") -> "list[Lane]":
+        """The low and the high half of an unsigned integer."""
+
     def parameter(self, index: int) -> "Lane": ...
 
     def table(self, index: "Lane") -> "Lane":

@@ -2,11 +2,10 @@
 
 import functools
 import math
-import sys
+from pathlib import Path
 
 import numpy as np
 
-from impl.allocation import libc
 from impl.backends.cpu import crew, gathering, jit
 from impl.backends.cpu.plans import GRAIN, planner_for
 from impl.backends.cpu.records import Record
@@ -16,7 +15,7 @@ from impl.layout import Place, View, address_of
 from impl.maps import Program
 
 _CONSTANT_GRAIN_BYTES = 1 << 18
-_LEVEL_3_CACHE_SIZE = 194  # glibc's number for it in `sysconf`.
+_CACHE_SIZE_FILE, _USUAL_CACHE_BYTES = Path("/sys/devices/system/cpu/cpu0/cache/index3/size"), 1 << 25
 
 
 class Prepared:
@@ -115,5 +114,8 @@ def _streaming_recipe(program: Program) -> Record:
 
 @functools.cache
 def _cache_bytes() -> int:
-    """At least what a small server has, since a virtual machine may not say."""
-    return max(libc().sysconf(_LEVEL_3_CACHE_SIZE) if sys.platform == "linux" else 0, 1 << 25)
+    """The third level, as one core sees it. glibc would add up those of a whole AMD package."""
+    try:
+        return int(_CACHE_SIZE_FILE.read_text().strip().removesuffix("K")) << 10
+    except (OSError, ValueError):
+        return _USUAL_CACHE_BYTES

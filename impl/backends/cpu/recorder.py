@@ -71,6 +71,13 @@ class VectorRecorder:
     def view(self, x: Lane, kind: str) -> Any:
         return self.builder.bitcast(x.value, self.type_of(kind))
 
+    def halves(self, x: Lane) -> list[Lane]:
+        # As shuffles, since LLVM would shift and narrow each register by itself.
+        kind = f"u{x.width // 2}"
+        both = self.builder.bitcast(x.value, VectorRecorder(self.builder, 2 * self.lanes).type_of(kind))
+        orders = ([*range(side, 2 * self.lanes, 2)] for side in (0, 1))
+        return [Lane(self, kind, shuffle(self.builder, both, both, order)) for order in orders]
+
     def parameter(self, index: int) -> Lane:
         return self.splat("u32", self._parameters[index])
 

@@ -35,13 +35,14 @@ def philox_function() -> Any:
     """A block's number in two words, and the key and the stream's number in 64 bits, to its four words."""
     recorder = SourceRecorder()
     block = [Lane(recorder, "u32", name) for name in ("block_low", "block_high")]
-    key, number = (_halves(Lane(recorder, "u64", name)) for name in ("key", "number"))
-    words = philox([*block, *number], key, lambda x, multiplier: _halves(x.to("u64") * multiplier)[::-1])
+    key, number = (recorder.halves(Lane(recorder, "u64", name)) for name in ("key", "number"))
+
+    def multiply(x: Lane, multiplier: int) -> tuple[Lane, Lane]:
+        low, high = recorder.halves(x.to("u64") * multiplier)
+        return high, low
+
+    words = philox([*block, *number], key, multiply)
     return recorder.function("block_low, block_high, key, number", words)
-
-
-def _halves(x: Lane) -> tuple[Lane, Lane]:
-    return x.to("u32"), (x >> 32).to("u32")
 
 
 def _type(kind: str) -> str:
@@ -89,6 +90,10 @@ class SourceRecorder:
 
     def view(self, x: Lane, kind: str) -> str:
         return self.cast(x.value, kind, bitcast=True)
+
+    def halves(self, x: Lane) -> list[Lane]:
+        kind = f"u{x.width // 2}"
+        return [x.to(kind), (x >> x.width // 2).to(kind)]
 
     def parameter(self, index: int) -> Lane:
         return Lane(self, "u32", self._assign(f"parameters[{index}]"))
