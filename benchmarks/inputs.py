@@ -16,6 +16,7 @@ from benchmarks.case import Case
 
 GPT2_SMALL = 124_439_808
 SHORT_ROW = 4
+NARROW_ROW = 10
 CLASSES = 1000
 
 
@@ -103,6 +104,9 @@ class Inputs:
 
     def row_numbers(self) -> Any:
         return self._native(torch.arange(self.shape()[0]) * 10)
+
+    def narrow_row_numbers(self) -> Any:
+        return self._native(torch.arange(0, self.case.elements, NARROW_ROW))
 
     def class_weights(self) -> Any:
         return self._native(_values("weight-like", CLASSES, self.case.dtype, self.case.device).exp())

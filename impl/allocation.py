@@ -1,13 +1,11 @@
 """New arrays and tensors."""
 
-import ctypes
 import functools
-import mmap
 from typing import Any
 
 import numpy as np
 
-from impl import dtypes, ordinary
+from impl import dtypes, ordinary, pages
 from impl.interop import Array, import_torch
 
 
@@ -30,8 +28,8 @@ def empty_tensor(shape: tuple[int, ...], dtype: str, device: Any) -> Array:
         if "allocate memory" in str(error) or "overflow" in str(error):
             raise MemoryError(f"cannot allocate a {dtype} tensor of shape {shape}") from error
         raise
-    if tensor.nbytes >= ordinary.SMALL_BYTES and tensor.is_cpu and type(tensor) is torch.Tensor:
-        _advise_huge_pages(tensor.data_ptr(), tensor.nbytes)
+    if tensor.nbytes >= pages.LARGE_BYTES and tensor.is_cpu and type(tensor) is torch.Tensor:
+        pages.advise_huge_pages(tensor.data_ptr(), tensor.nbytes)
     return tensor
 
 
@@ -45,15 +43,3 @@ def checked_device(device: Any) -> Any:
 @functools.lru_cache(maxsize=64, typed=True)
 def _device(device: Any) -> Any:
     return import_torch().device(device)
-
-
-def _advise_huge_pages(address: int, size: int) -> None:
-    """As NumPy does. Faulting in small pages takes longer than filling them."""
-    if hasattr(mmap, "MADV_HUGEPAGE"):
-        start = address + -address % mmap.PAGESIZE
-        libc().madvise(ctypes.c_void_p(start), ctypes.c_size_t(address + size - start), mmap.MADV_HUGEPAGE)
-
-
-@functools.cache
-def libc() -> ctypes.CDLL:
-    return ctypes.CDLL(None)

@@ -2,6 +2,7 @@
 
 import functools
 import importlib.util
+import os
 import sys
 from collections.abc import Callable, Sequence
 from importlib.machinery import ModuleSpec
@@ -10,6 +11,8 @@ from typing import Any, ParamSpec, TypeAlias, TypeVar
 
 Array: TypeAlias = Any
 """A NumPy array or a torch tensor."""
+
+IMPORTING_PROCESS = os.getpid()
 
 P = ParamSpec("P")
 R = TypeVar("R")

@@ -11,14 +11,13 @@ from typing import Any
 
 import numpy as np
 
-from impl import dtypes
+from impl import dtypes, pages
 from impl.backends import forced_backend
 from impl.interop import Array, once_torch_is_imported
 from impl.layout import Memory, address_of, byte_strides_of, reach, row_major
 
 READ, WRITE, WRITE_WITHOUT_GRAD = range(3)
 TENSOR_TYPES: set[type] = set()
-SMALL_BYTES = 1 << 22
 
 ENDLESS = 2**63 - 1
 """Where an array's storage ends: NumPy never takes memory away from a view."""
@@ -83,7 +82,7 @@ def new_array(shape: tuple[int, ...], dtype: str) -> Memory:
 
 
 def new_tensor(shape: tuple[int, ...], dtype: str, device: Any) -> Memory | None:
-    """A small tensor on `device`, if that is the CPU. None stands for torch's default device."""
+    """A tensor on `device`, if that is the CPU. None stands for torch's default device."""
     if device is None:
         on_cpu = TENSOR_TYPES and not _has_function_modes() and _default_device() == "cpu"
     else:
@@ -94,18 +93,24 @@ def new_tensor(shape: tuple[int, ...], dtype: str, device: Any) -> Memory | None
 
 
 def new_like(accepted: Array, shape: tuple[int, ...], dtype: str) -> Memory | None:
-    """An array, or a small tensor, in the library of what `memory_of` has accepted."""
+    """An array, or a tensor, in the library of what `memory_of` has accepted."""
     if type(accepted) is _ndarray:
         return new_array(shape, dtype)
     allocate, itemsize, size = _geometry(shape, dtype)
     if allocate is None:
         return None
-    tensor = allocate()
-    return tensor, dtype, itemsize, tensor.data_ptr(), size, None
+    try:
+        tensor = allocate()
+    except RuntimeError:  # Out of memory.
+        return None
+    address = tensor.data_ptr()
+    if size * itemsize >= pages.LARGE_BYTES:
+        pages.advise_huge_pages(address, size * itemsize)
+    return tensor, dtype, itemsize, address, size, None
 
 
 def allocator(shape: tuple[int, ...], dtype: Any) -> Callable[[], Array]:
-    """For a shape that is small and not empty, in the dtype's library."""
+    """For a shape that is not empty, in the dtype's library."""
     if isinstance(dtype, np.dtype):
         return functools.partial(np.empty, shape, dtype)
     return functools.partial(_allocate, tuple(shape), row_major(shape), dtype)
@@ -115,7 +120,7 @@ def allocator(shape: tuple[int, ...], dtype: Any) -> Callable[[], Array]:
 def _geometry(shape: tuple[int, ...], dtype: str) -> tuple[Callable[[], Array] | None, int, int]:
     itemsize, size = dtypes.NUMPY_DTYPES[dtype].itemsize, math.prod(shape)
     return (
-        allocator(shape, _TORCH_DTYPES[dtype]) if 0 < size * itemsize < SMALL_BYTES else None,
+        allocator(shape, _TORCH_DTYPES[dtype]) if size else None,
         itemsize,
         size,
     )

@@ -72,7 +72,7 @@ def _shared(fill: Fill, size: int, out: Array, x: Array) -> bool:
     if not 0 < size <= _MOST_ELEMENTS:
         return False
     backends.load("cpu.filling").share_dense(
-        fill.program, _address(out), 0 if x is None else _address(x), size
+        fill.program, out, _address(out), 0 if x is None else _address(x), size
     )
     return True
 

@@ -49,6 +49,15 @@ CONVERSIONS = {
         lambda float32, out: impl.cast(float32, rounding="stochastic", out=out),
         lambda float32, out: out.copy_(_stochastic(float32)),
     ),
+    # As in a training loop, where torch's threads have just written the input and are still spinning.
+    "mul_ then cast": Operator(
+        lambda float32, out: impl.cast(float32.mul_(1), out=out),
+        lambda float32, out: out.copy_(float32.mul_(1)),
+    ),
+    "mul_ then stochastic cast": Operator(
+        lambda float32, out: impl.cast(float32.mul_(1), rounding="stochastic", out=out),
+        lambda float32, out: out.copy_(_stochastic(float32.mul_(1))),
+    ),
     "to_bits": Operator(lambda x: impl.to_bits(x), lambda x: x.view(torch.uint16), largest=10**3),
     "from_bits": Operator(
         lambda bits: impl.from_bits(bits), lambda bits: bits.view(torch.bfloat16), largest=10**3

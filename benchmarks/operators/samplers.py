@@ -7,6 +7,7 @@ import numpy as np
 import torch
 
 import impl
+from benchmarks.inputs import NARROW_ROW
 from benchmarks.operators.record import Operator
 
 P, ALPHA, HIGH = 0.3, 2.5, 50_257
@@ -74,6 +75,16 @@ SAMPLERS = {
         impl=lambda row_numbers, shape, dtype, device: (
             impl.uniform_rows(row_numbers, (10 * shape[0], shape[1]), dtype=dtype, device=device).value
         ),
+    ),
+    "uniform_rows of 10": Operator(
+        lambda narrow_row_numbers, count, dtype, device: (
+            impl.uniform_rows(narrow_row_numbers, (count, NARROW_ROW), dtype=dtype, device=device).value
+        ),
+        lambda narrow_row_numbers, dtype, device: torch.rand(
+            len(narrow_row_numbers), NARROW_ROW, dtype=dtype, device=device
+        ),
+        lambda rng, narrow_row_numbers: rng.random((len(narrow_row_numbers), NARROW_ROW), np.float32),
+        largest=10**7,
     ),
     "normal": Operator(
         lambda shape, dtype, device: impl.normal(shape, dtype=dtype, device=device),

@@ -8,7 +8,6 @@ import numpy as np
 
 from impl import backends, dtypes, ordinary, targets
 from impl.casting import cast
-from impl.init import paging
 from impl.interop import Array, is_dtensor, is_tensor
 from impl.layout import START, Sizes, pieces, row_major
 from impl.samplers import laws
@@ -17,12 +16,13 @@ from impl.targets import Target
 from impl.views import as_array, to_numpy, to_torch
 
 _PIECE = 1 << 18
+_WORTH_MAPPING = 1 << 20
 
 
 def target_of(tensor: Any, allowed: Collection[str] = dtypes.FLOATS) -> Target:
     target = targets.existing(tensor, allowed, 0, "tensor", ordinary.WRITE_WITHOUT_GRAD)
-    if target.size * target.itemsize >= paging.LARGE and target.backend == "cpu":
-        paging.map_pages(target)
+    if target.size * target.itemsize >= _WORTH_MAPPING and target.backend == "cpu":
+        backends.load("cpu.paging").map_pages(target)
     return target
 
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from impl import allocation, arguments, backends, ordinary
+from impl import arguments, backends, ordinary
 from impl.interop import Array, eager
 from impl.layout import START, Sizes, View, row_major
 from impl.samplers.copies import Source
@@ -65,14 +65,12 @@ def _cut_ordinary(x: Any, window: Sizes, seed: Any, generator: Any) -> Array | N
         return None
     _, dtype, itemsize, address, _, strides = memory
     shape, cropper = _cropper(x.shape, strides, itemsize, window)
-    if cropper is None:
+    if cropper is None or not (new := ordinary.new_like(x, shape, dtype)):
         return None
-    if new := ordinary.new_like(x, shape, dtype):
-        result, start = new[0], new[3]
-    else:
-        start = View(result := allocation.empty_like(x, shape, dtype)).address
-    cropper.cut(start, address, take_stream(Operator.RANDOM_CROP, seed, generator, x))
-    return result
+    cropper.cut(
+        new[3], address, take_stream(Operator.RANDOM_CROP, seed, generator, x), type(x) is not np.ndarray
+    )
+    return new[0]
 
 
 @functools.lru_cache(maxsize=256)

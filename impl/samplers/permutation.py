@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from impl import arguments, backends, dtypes, targets
-from impl.interop import Array, eager, import_torch
+from impl.interop import Array, eager, import_torch, is_tensor
 from impl.layout import View
 from impl.samplers import laws, on_host
 from impl.samplers.copies import Source
@@ -34,7 +34,10 @@ def permutation(
     on_host.check_holds(target.dtype, "n", n, max(n - 1, 0))
     stream = take_stream(Operator.PERMUTATION, seed, generator, target.result)
     sort_keys = backends.load("cpu.permuting").sort_keys
-    return on_host.write_indices(target, lambda address: sort_keys(laws.WORDS, stream, address, n))
+    for_tensor = is_tensor(target.result)
+    return on_host.write_indices(
+        target, lambda address: sort_keys(laws.WORDS, stream, address, n, for_tensor)
+    )
 
 
 @eager
@@ -63,7 +66,9 @@ def shuffle(
     if source.is_hollow:
         return source.deliver(source.blank(shape), target)
     order = np.empty(shape[axis], np.int64)
-    backends.load("cpu.permuting").sort_keys(laws.WORDS, stream, View(order).address, len(order))
+    backends.load("cpu.permuting").sort_keys(
+        laws.WORDS, stream, View(order).address, len(order), is_tensor(source.x)
+    )
     if isinstance(source.values, np.ndarray):
         return source.deliver(_taken(source.values, order, axis), target)
     indices = backends.load("host_copy").upload(order, source.x.device)

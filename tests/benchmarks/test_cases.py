@@ -20,7 +20,7 @@ CASES = {
     for entry in tables.entries(device)
 }
 EXACT = {*DISTINCT, *CONVERSIONS, "init.assign_", "init.eye_", "init.dirac_", "init.bilinear_", "init.ones_"}
-EXACT -= {"cast stochastic", "cast stochastic out="}
+EXACT = {name for name in EXACT if "stochastic" not in name}
 
 
 def arrays(case, library):

@@ -64,6 +64,24 @@ def test_a_compiled_function_draws_what_the_eager_one_does():
     assert not torch.equal(results[0][0], results[0][1])
 
 
+def test_compiling_passes_over_every_frame_of_a_call():
+    graphs = []
+
+    def record(graph, inputs):
+        graphs.append([node.name for node in graph.graph.nodes if node.op.startswith("call")])
+        return graph
+
+    def noisy(x):
+        y = impl.cast(impl.init.kaiming_uniform_(x.sin()), torch.float16)
+        return impl.shuffle(impl.unique(y)).cos()
+
+    for _ in range(2):
+        torch.compiler.reset()
+        graphs.clear()
+        torch.compile(noisy, backend=record)(torch.ones(4, 4))
+        assert [len(nodes) for nodes in graphs] == [1, 1]
+
+
 def test_autocast_changes_nothing():
     with torch.autocast("cpu", torch.bfloat16):
         inside = impl.normal(16, dtype=torch.float32, seed=1)

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import impl
-from impl.allocation import libc
+from impl.pages import libc
 
 CALLS = [
     lambda x: impl.cast(x, "float16"),
@@ -18,6 +18,12 @@ CALLS = [
     lambda x: impl.unique_consecutive(x, True, True),
     lambda x: impl.multinomial(x, 3, seed=1),
     lambda x: impl.uniform(out=x, seed=1, offset=3),
+    lambda x: impl.random_crop(x, [(side + 1) // 2 for side in x.shape], seed=1),
+    lambda x: impl.random_crop(x, x.shape, seed=1),
+    lambda x: impl.uniform_rows(np.arange(len(x)), x.shape, out=x, seed=1),
+    lambda x: impl.init.assign_(x, np.ones(x.shape)),
+    impl.init.eye_,
+    impl.init.ones_,
 ]
 
 

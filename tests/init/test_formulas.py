@@ -10,6 +10,7 @@ from scipy import stats
 
 import impl
 from impl import init
+from impl.init import qr
 from tests.init.support import assert_same_bits, blank
 
 SHAPES = [(128, 64), (48, 48), (32, 16, 3, 3), (5, 4, 3), (2, 3, 4, 5, 6)]
@@ -118,6 +119,21 @@ def test_orthogonal_is_orthogonal_and_rounded_once(shape):
     gram = matrix.T @ matrix if matrix.shape[0] > matrix.shape[1] else matrix @ matrix.T
     np.testing.assert_allclose(gram, 9 * np.eye(len(gram)), atol=1e-13)
     assert_same_bits(init.orthogonal_(blank(*shape), gain=3, seed=5), impl.cast(exact, "bfloat16"))
+
+
+@pytest.mark.parametrize("shape", [(128, 32), (128, 128), (129, 66), (300, 300), (200, 700), (3000, 130)])
+def test_a_large_orthogonal_is_the_householder_one(shape):
+    exact = init.orthogonal_(np.empty(shape), seed=5)
+    np.testing.assert_array_max_ulp(init.orthogonal_(np.empty(shape, "f4"), seed=5), exact.astype("f4"), 1)
+    assert_same_bits(init.orthogonal_(blank(*shape), seed=5), impl.cast(exact, "bfloat16"))
+
+
+@pytest.mark.parametrize("gap", [1, 1e-4, 1e-7])
+def test_nearly_dependent_last_columns_stay_orthogonal(gap):
+    matrix = np.asfortranarray(impl.normal((200, 200), dtype="float64", seed=1))
+    matrix[:, -1] = matrix[:, 0] + gap * matrix[:, -1]
+    qr.in_place(matrix)
+    np.testing.assert_allclose(matrix.T @ matrix, np.eye(200), atol=1e-13)
 
 
 def test_orthogonal_favours_no_direction():

@@ -1,3 +1,5 @@
+import functools
+
 import numpy as np
 import pytest
 import torch
@@ -37,6 +39,30 @@ def test_any_tensor_dtype(dtype, size):
     cropped = impl.random_crop(x, size, seed=6)
     assert cropped.dtype == dtype
     assert cropped.tolist() == reference.random_crop(X % 16, size, 6).tolist()
+
+
+@pytest.mark.parametrize(
+    ("shape", "size"), [((700, 5, 6), (2, 3)), ((900, 1100), (700, 801)), ((3, 500, 400), (499, 300))]
+)
+@pytest.mark.parametrize("dtype", ["uint8", "float16", "int64"])
+def test_threads_share_many_small_windows_or_a_few_large(shape, size, dtype):
+    x = impl.randint(shape, high=256, seed=1).astype(dtype)
+    expected = reference.random_crop(x, size, 6)
+    for convert in (np.asarray, np.asfortranarray, torch.from_numpy):
+        assert np.array_equal(impl.random_crop(convert(x), size, seed=6), expected)
+
+
+@pytest.mark.parametrize(
+    "vast",
+    [np.broadcast_to(1.0, (2**25, 2**25)), torch.ones(()).expand(2**25, 2**25)],
+    ids=["array", "tensor"],
+)
+@pytest.mark.parametrize("copy", [impl.shuffle, functools.partial(impl.random_crop, size=2**24)])
+def test_a_copy_too_large_to_make_advances_nothing(copy, vast):
+    generator = impl.Generator(0)
+    with pytest.raises(MemoryError):
+        copy(vast, generator=generator)
+    assert generator.get_state()["calls"] == 0
 
 
 def test_every_position_is_equally_likely():

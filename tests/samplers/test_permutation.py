@@ -25,7 +25,7 @@ def test_a_size_whose_entries_hold_both_words():
 @pytest.mark.parametrize(("n", "mask"), [(300, 0x80000000), (300, 0x00000101), (20_000, 0xFC000000)])
 def test_further_words_break_ties(n, mask):
     order = np.empty(n, np.int64)
-    sort_keys(fed.words(mask), (4, reference.PERMUTATION << 56), order.ctypes.data, n)
+    sort_keys(fed.words(mask), (4, reference.PERMUTATION << 56), order.ctypes.data, n, False)
     assert np.array_equal(order, reference.permutation(n, 4, mask, planes=64))
     assert not np.array_equal(order, reference.permutation(n, 4, mask, planes=2))
 

@@ -21,6 +21,22 @@ def test_values_are_rows_of_the_dense_draw(dtype, shape):
     assert same_bits(selected.value, impl.uniform(shape, **keywords)[ROWS])
 
 
+@pytest.mark.parametrize("width", [1, 3, 16, 101, 255, 511, 1030])
+@pytest.mark.parametrize("convert", [np.asarray, torch.from_numpy])
+def test_many_short_rows(width, convert):
+    rows = impl.randint(600_000 // width, high=1500, seed=1)
+    selected = impl.uniform_rows(convert(rows), (1500, width), seed=5, offset=2**34 - 7)
+    assert same_bits(selected.value, impl.uniform((1500, width), seed=5, offset=2**34 - 7)[rows])
+    assert not np.shares_memory(selected.rows, rows)
+
+
+@pytest.mark.parametrize("row", [-1, 100, -(2**63)])
+@pytest.mark.parametrize("convert", [np.array, torch.tensor])
+def test_an_array_of_rows_is_held_to_the_height(row, convert):
+    with pytest.raises(ValueError, match=f"height, 100; got {row}"):
+        impl.uniform_rows(convert([3, row, 99]), (100, 2))
+
+
 @pytest.mark.parametrize("dtype", ["bfloat16", "float64"])
 def test_a_row_of_a_table_too_large_to_make(dtype):
     row = 2**56 + 12345

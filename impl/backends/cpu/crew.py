@@ -1,73 +1,74 @@
-"""Native threads that share a compiled task. They need no GIL, and stay awake between calls that come fast.
+"""Which threads share a compiled task: torch's, or native ones of our own that need no GIL.
 
 A task is a C function of four int64: the address of its arguments, that of scratch memory which is the
-thread's alone, and the start and stop of the units to do. Each thread has a *seat*, which holds its state
-and its own range of units; once those are done, it takes from the others'. So the caller never waits for
-a helper to wake, and a repeated call finds its memory in the same core's cache.
+thread's alone, and the start and stop of the units to do.
 """
 
 import ctypes
 import functools
+import math
 import os
 import threading
 import time
-from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any
 
-import numpy as np
 from numba import types
-from numba.extending import register_jitable
 
-from impl.backends.cpu import atomics, jit
-from impl.backends.cpu.pointers import call, pointer
-from impl.backends.cpu.records import on_stack, record_at
+from impl.backends.cpu import seats, torch_threads
+from impl.backends.cpu.records import Record
+from impl.backends.cpu.seats import ARGUMENT_COUNT, SEAT_BYTES, leader
 from impl.backends.cpu.threads import MOST_THREADS, thread_count
 
 TASK = types.void(*[types.int64] * 4)
-ARGUMENT_COUNT = 9
 
-_SEAT_BYTES = 128  # Processors fetch cache lines in pairs.
-_STATE, _WORK, _CURSOR, _END, _WAKING, _FINISHING = range(0, 48, 8)
-_IDLE, _ASLEEP, _INVITED, _WORKING, _AWAITED = range(5)
-_SPINS = 1 << 12
-_BURST_SECONDS = 50e-6
+_BURST_SECONDS = 50e-6  # Helpers stay awake for about as long.
 _RECOUNT_SECONDS = 1e-3
+_STALL_SECONDS, _SLOW_GRAIN_SECONDS = 1e-3, 10e-6
+_STALLS_APART_SECONDS, _ABSTENTION_SECONDS = 0.01, 0.1
 _GRAINS_WORTH_WAKING = 32
 _GRAINS_BETWEEN_SIGNALS = 1 << 10
 
-# Python's own locks are the portable way to sleep. They are plain semaphores, and need no GIL.
-_wait = types.ExternalFunction("PyThread_acquire_lock", types.intc(types.int64, types.intc))
-_signal = types.ExternalFunction("PyThread_release_lock", types.void(types.int64))
 
-
-class _Work(NamedTuple):
-    task: int
-    arguments: int
-    scratch: int
-    scratch_bytes: int
-    grain: int
-    seats: int
-    threads: int
-
-
-def share(task: int, arguments: tuple[int, ...], count: int, grain: int, scratch_bytes: int = 0) -> None:
+def share(
+    task: int,
+    arguments: tuple[int, ...],
+    count: int,
+    grain: int,
+    scratch_bytes: int = 0,
+    weight: int = 1,
+    for_tensor: bool = False,
+) -> None:
     """Do `count` units of a task, in pieces that begin at multiples of `grain`.
 
-    A grain is a microsecond or a few of work. Nothing is still running when this returns or raises.
+    A grain is a few microseconds of work, or `weight` times that. Nothing runs on once this has ended.
     """
-    crew, grains, threads = _crew, count // grain, 1
+    grains = count // grain
     if grains < 2:
-        _leader()(0, task, arguments, scratch_bytes, 0, count, count, 1)
+        leader()(task, arguments, scratch_bytes, 0, count, grain, 1, 0, 0)
         return
-    now = time.perf_counter()
-    if grains >= _GRAINS_WORTH_WAKING or now - crew.last_call < _BURST_SECONDS:
-        threads = crew.threads_for(grains, now)
-    start, step, lead = 0, grain * threads * _GRAINS_BETWEEN_SIGNALS, _leader()
+    crew, now, own_seats, lender = _crew, time.perf_counter(), 0, 0
+    threads = crew.allowed if now < crew.counted_until else crew.recount(now)
+    threads = grains if grains < threads else threads
+    if (
+        for_tensor
+        and threads > 1
+        and now > crew.borrows_after
+        and (parallel_for := torch_threads.parallel_for())
+    ):
+        lender = _lender(parallel_for).address
+    elif grains * weight >= _GRAINS_WORTH_WAKING or now - crew.last_call < _BURST_SECONDS:
+        threads = threads if threads <= crew.hired else crew.hire(threads)
+        own_seats = crew.seats
+    else:
+        threads = 1
+    start, step, lead = 0, grain * threads * (_GRAINS_BETWEEN_SIGNALS // weight or 1), leader()
     while count - start > step:  # Ctrl-C gets through between two calls.
-        lead(crew.seats, task, arguments, scratch_bytes, start, start + step, grain, threads)
+        lead(task, arguments, scratch_bytes, start, start + step, grain, threads, own_seats, lender)
         start += step
-    lead(crew.seats, task, arguments, scratch_bytes, start, count, grain, threads)
-    crew.last_call = time.perf_counter()
+    lead(task, arguments, scratch_bytes, start, count, grain, threads, own_seats, lender)
+    crew.last_call = end = time.perf_counter()
+    if lender and end - now > _STALL_SECONDS + grains * weight * _SLOW_GRAIN_SECONDS:
+        crew.note_stall(now, end)
 
 
 def padded(arguments: tuple[int, ...]) -> tuple[int, ...]:
@@ -75,35 +76,45 @@ def padded(arguments: tuple[int, ...]) -> tuple[int, ...]:
     return arguments + (0,) * (ARGUMENT_COUNT - len(arguments))
 
 
+@functools.cache
+def _lender(parallel_for: int) -> Record:
+    return Record([parallel_for, seats.guest().address])
+
+
 class _Crew:
     def __init__(self) -> None:
-        self.seats = 0
-        self.last_call = self._counted = -np.inf
-        self._hired = self._allowed = 1
+        self.seats, self.hired, self.allowed = 0, 1, 1
+        self.last_call = self._last_stall = self.borrows_after = self.counted_until = -math.inf
         self._hiring = threading.Lock()
 
-    def threads_for(self, grains: int, now: float) -> int:
-        if now - self._counted > _RECOUNT_SECONDS:
-            self._allowed, self._counted = min(thread_count(), MOST_THREADS), now
-        threads = grains if grains < self._allowed else self._allowed
-        return threads if threads <= self._hired else self._hire(threads)
+    def recount(self, now: float) -> int:
+        self.allowed, self.counted_until = min(thread_count(), MOST_THREADS), now + _RECOUNT_SECONDS
+        return self.allowed
 
-    def _hire(self, threads: int) -> int:
+    def note_stall(self, start: float, end: float) -> None:
+        """torch's threads wait for each other, which takes a time slice where other work has their cores."""
+        if start - self._last_stall < _STALLS_APART_SECONDS:
+            self.borrows_after = end + _ABSTENTION_SECONDS
+        self._last_stall = end
+
+    def hire(self, threads: int) -> int:
         """As many as the system grants. Seats are never freed: their threads outlive the interpreter."""
-        helper = _helper().address
+        helper = seats.helper().address
         with self._hiring:
             if not self.seats:
-                memory = _allocated("PyMem_RawCalloc", MOST_THREADS + 1, _SEAT_BYTES)
-                self.seats = memory + -memory % _SEAT_BYTES
-            while self._hired < threads:
-                seat = self.seats + self._hired * _SEAT_BYTES
-                for field in (_WAKING, _FINISHING):
-                    ctypes.c_size_t.from_address(seat + field).value = _allocated("PyThread_allocate_lock")
+                memory = _allocated("PyMem_RawCalloc", MOST_THREADS + 1, SEAT_BYTES)
+                self.seats = memory + -memory % SEAT_BYTES
+            while self.hired < threads:
+                seat = self.seats + self.hired * SEAT_BYTES
+                locks = [ctypes.c_size_t.from_address(seat + field) for field in seats.LOCKS]
+                for lock in locks:
+                    lock.value = lock.value or _allocated("PyThread_allocate_lock")
+                # Counted first: after an interrupt, a seat may lack its thread but never has two.
+                self.hired += 1
                 if _python("PyThread_start_new_thread", ctypes.c_long, helper, seat) == -1:
-                    self._allowed = self._hired
+                    self.hired -= 1
                     break
-                self._hired += 1
-            return min(threads, self._hired)
+            return min(threads, self.hired)
 
 
 def _python(name: str, result: Any, *arguments: int) -> int:
@@ -115,108 +126,6 @@ def _allocated(name: str, *arguments: int) -> int:
     if not (address := _python(name, ctypes.c_size_t, *arguments)):
         raise MemoryError("cannot allocate what a thread needs")
     return address
-
-
-@register_jitable
-def _field(address: int) -> Any:
-    return pointer(address, np.int64)
-
-
-@register_jitable
-def _take_pieces(work: _Work, own: int) -> None:
-    scratch = work.scratch + own * work.scratch_bytes
-    for turn in range(own, own + work.threads):
-        seat = work.seats + turn % work.threads * _SEAT_BYTES
-        end = _field(seat + _END)[0]
-        start = atomics.read(seat + _CURSOR)
-        while start < end:
-            # Half of what is left: long pieces are the fastest, and short ones at the end even threads out.
-            stop = min(start + ((end - start) // (2 * work.grain) + 1) * work.grain, end)
-            if atomics.change(seat + _CURSOR, start, stop):
-                call(work.task, (work.arguments, scratch, start, stop))
-            start = atomics.read(seat + _CURSOR)
-
-
-@register_jitable
-def _stays(seat: int, state: int) -> bool:
-    """Whether a seat is still in a state after a short wait."""
-    for _ in range(_SPINS):
-        if atomics.read(seat + _STATE) != state:
-            return False
-        atomics.pause()
-    return True
-
-
-@register_jitable
-def _work_together(work: _Work, start: int, stop: int) -> None:
-    address, grains = on_stack(work), -((start - stop) // work.grain)
-    for thread in range(work.threads):
-        seat = work.seats + thread * _SEAT_BYTES
-        _field(seat + _WORK)[0] = address
-        _field(seat + _CURSOR)[0] = start + grains * thread // work.threads * work.grain
-        _field(seat + _END)[0] = min(start + grains * (thread + 1) // work.threads * work.grain, stop)
-    helpers = range(work.seats + _SEAT_BYTES, work.seats + work.threads * _SEAT_BYTES, _SEAT_BYTES)
-    for seat in helpers:
-        if atomics.swap(seat + _STATE, _INVITED) == _ASLEEP:
-            _signal(_field(seat + _WAKING)[0])
-    _take_pieces(work, 0)
-    for seat in helpers:
-        if atomics.change(seat + _STATE, _INVITED, _IDLE):
-            continue
-        # A helper that takes long may have lost its core, and then needs this one.
-        if _stays(seat, _WORKING) and atomics.change(seat + _STATE, _WORKING, _AWAITED):
-            _wait(_field(seat + _FINISHING)[0], 1)
-
-
-@functools.cache
-def _leader() -> Callable[..., None]:
-    def lead(
-        seats: int,
-        task: int,
-        fields: Any,
-        scratch_bytes: int,
-        start: int,
-        stop: int,
-        grain: int,
-        threads: int,
-    ) -> int:
-        arguments, scratch_bytes = on_stack(fields), scratch_bytes + -scratch_bytes % _SEAT_BYTES
-        memory = np.empty(threads * scratch_bytes + _SEAT_BYTES, np.uint8)
-        scratch = types.int64(memory.ctypes.data)
-        scratch += -scratch % _SEAT_BYTES
-        while start < stop:
-            # The first seat's state says whether another caller has the crew.
-            if threads > 1 and atomics.change(seats + _STATE, _IDLE, _WORKING):
-                _work_together(
-                    _Work(task, arguments, scratch, scratch_bytes, grain, seats, threads), start, stop
-                )
-                atomics.swap(seats + _STATE, _IDLE)
-                break
-            end = stop if threads == 1 else min(start + _GRAINS_WORTH_WAKING * grain, stop)
-            call(task, (arguments, scratch, start, end))
-            start = end
-        return len(memory)  # Numba frees an array after its last use.
-
-    words = types.UniTuple(types.uint64, ARGUMENT_COUNT)
-    return jit.kernel(lead, types.int64(types.int64, types.int64, words, *[types.int64] * 5))
-
-
-@functools.cache
-def _helper() -> Any:
-    def help_for_ever(seat: int) -> None:
-        waking, finishing = _field(seat + _WAKING)[0], _field(seat + _FINISHING)[0]
-        _wait(waking, 1)  # New locks are open.
-        _wait(finishing, 1)
-        while True:
-            if _stays(seat, _IDLE) and atomics.change(seat + _STATE, _IDLE, _ASLEEP):
-                _wait(waking, 1)
-            if atomics.change(seat + _STATE, _INVITED, _WORKING):
-                work = record_at(_Work, _field(seat + _WORK)[0])
-                _take_pieces(work, (seat - work.seats) // _SEAT_BYTES)
-                if atomics.swap(seat + _STATE, _IDLE) == _AWAITED:
-                    _signal(finishing)
-
-    return jit.callback(help_for_ever, types.void(types.int64), None)
 
 
 def _new_crew() -> None:

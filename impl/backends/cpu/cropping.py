@@ -53,9 +53,9 @@ class Cropper:
         self._grain = min(_GRAIN_BYTES // itemsize, _ITEMS_AT_ONCE * window_size)
         self._scratch_bytes = 8 * min(_ITEMS_AT_ONCE, self._size // window_size) * (1 + len(corners))
 
-    def cut(self, out: int, source: int, stream: tuple[int, int]) -> None:
+    def cut(self, out: int, source: int, stream: tuple[int, int], for_tensor: bool) -> None:
         arguments = 0, out, source, stream[0], stream[1], 0, 0, self._layout.address, 0
-        crew.share(self._task, arguments, self._size, self._grain, self._scratch_bytes)
+        crew.share(self._task, arguments, self._size, self._grain, self._scratch_bytes, 1, for_tensor)
 
 
 @functools.cache

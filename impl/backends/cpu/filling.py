@@ -10,10 +10,12 @@ from impl.backends.cpu import crew, gathering, jit
 from impl.backends.cpu.plans import GRAIN, planner_for
 from impl.backends.cpu.records import Record
 from impl.backends.cpu.runs import Recipe, contiguous_kernel, contiguous_task
-from impl.backends.cpu.vectors import STREAMING_ALIGNMENT, loop_for, streaming_loop_for
+from impl.backends.cpu.vectors import STREAMING_ALIGNMENT, is_compiled, loop_for, streaming_loop_for
+from impl.interop import Array
 from impl.layout import Place, View, address_of
 from impl.maps import Program
 
+_COMPILED_WEIGHT = 8  # `randint` and `gamma` take several words an element.
 _CONSTANT_GRAIN_BYTES = 1 << 18
 _CACHE_SIZE_FILE, _USUAL_CACHE_BYTES = Path("/sys/devices/system/cpu/cpu0/cache/index3/size"), 1 << 25
 
@@ -21,13 +23,14 @@ _CACHE_SIZE_FILE, _USUAL_CACHE_BYTES = Path("/sys/devices/system/cpu/cpu0/cache/
 class Prepared:
     """A program as this backend runs it."""
 
-    __slots__ = ("address", "grain", "kernel", "planner", "recipe", "shared_from", "streamed_from")
+    __slots__ = ("address", "grain", "kernel", "plan", "recipe", "shared_from", "streamed_from", "weight")
 
     def __init__(self, program: Program) -> None:
         map = program.map
         self.recipe = _recipe(program, loop_for(map).address)
-        self.address, self.kernel, self.planner = self.recipe.address, contiguous_kernel(), planner_for(map)
+        self.address, self.kernel, self.plan = self.recipe.address, contiguous_kernel(), planner_for(map)
         self.grain = GRAIN if map.random or map.source_kind else _CONSTANT_GRAIN_BYTES // map.itemsize
+        self.weight = _COMPILED_WEIGHT if is_compiled(map) else 1
         self.shared_from = 2 * self.grain
         # Output that no cache could keep need not be read before it is written.
         streams = map.source_kind and not map.random and jit.is_x86()
@@ -39,53 +42,43 @@ def fill(
 ) -> None:
     """Write every element of `view`. `source`, if the map reads one, has the same shape and lies apart."""
     prepared = program.prepared.get("cpu") or prepare(program)
-    key, number = stream
     first, steps, rows = place
     origin, source_strides = (0, None) if source is None else (source.address, source.strides)
     plan = None
     if view.strides is not None or steps is not None or source_strides is not None:
-        plan = prepared.planner.plan(
-            view.shape, view.strides, source_strides, steps, rows is not None, not first & 3
-        )
+        plan = prepared.plan(view.shape, view.strides, source_strides, steps, rows is not None, not first & 3)
     if plan is None:
-        if view.size < prepared.shared_from:
-            prepared.kernel(
-                prepared.address, view.address, origin, key, number, first >> 2, first & 3, view.size
-            )
+        if (size := view.size) < prepared.shared_from:
+            key, number = stream
+            prepared.kernel(prepared.address, view.address, origin, key, number, first >> 2, first & 3, size)
         else:
-            share_dense(program, view.address, origin, view.size, stream, first)
+            share_dense(program, view.array, view.address, origin, size, stream, first)
         return
     if source is not None and not plan.reads_any_source:
         source = gathering.contiguous(source)
         origin = source.address
-    layout, renumbering = plan.layout.address, 0 if rows is None else address_of(rows)
-    arguments = (
-        prepared.address,
-        view.address,
-        origin,
-        key,
-        number,
-        first >> 2,
-        first & 3,
-        layout,
-        renumbering,
-    )
-    crew.share(plan.task, arguments, plan.units, plan.grain, plan.scratch_bytes)
+    job = prepared.address, view.address, origin, *stream, first >> 2, first & 3
+    arguments = *job, plan.layout.address, 0 if rows is None else address_of(rows)
+    weight, for_tensor = plan.weight * prepared.weight, not isinstance(view.array, np.ndarray)
+    crew.share(plan.task, arguments, plan.units, plan.grain, plan.scratch_bytes, weight, for_tensor)
 
 
 def share_dense(
-    program: Program, out: int, source: int, size: int, stream: tuple[int, int] = (0, 0), first: int = 0
+    program: Program,
+    array: Array,
+    out: int,
+    source: int,
+    size: int,
+    stream: tuple[int, int] = (0, 0),
+    first: int = 0,
 ) -> None:
     prepared = program.prepared["cpu"]
     recipe = prepared.address
     if size >= prepared.streamed_from and not out % STREAMING_ALIGNMENT and not first & 3:
         recipe = _streaming_recipe(program).address
-    crew.share(
-        contiguous_task().address,
-        (recipe, out, source, *stream, first >> 2, first & 3, 0, 0),
-        size,
-        prepared.grain,
-    )
+    arguments = recipe, out, source, stream[0], stream[1], first >> 2, first & 3, 0, 0
+    for_tensor = not isinstance(array, np.ndarray)
+    crew.share(contiguous_task().address, arguments, size, prepared.grain, 0, prepared.weight, for_tensor)
 
 
 def job_for(program: Program, stream: tuple[int, int], out: int = 0, source: int = 0) -> tuple[int, ...]:

@@ -15,6 +15,7 @@ from impl.backends.cpu.pointers import (
     copy_bytes,
     copy_spaced,
     pointer,
+    prefetch,
     stack_bytes,
     transpose_block,
 )
@@ -26,7 +27,7 @@ BUFFER_BYTES = 1 << 18
 
 _GRAIN = 1 << 15
 _TILE_WIDTH = 8
-_SHORT_ROW_BYTES = 32
+_SHORT_ROW_BYTES, _LINE_BYTES = 32, 64
 _OFFSET_BYTES = 8 * BLOCK_ROW_BYTES
 
 
@@ -61,6 +62,19 @@ def _copying_task() -> Any:
 @functools.lru_cache(maxsize=256)
 def axes_of(shape: tuple[int, ...], strides: tuple[int, ...]) -> Record:
     return table([(1, 0), (1, 0), *merged_axes(shape, strides)])
+
+
+@register_jitable(forceinline=True)
+def _copy_row(out: int, source: int, size: int, down: int) -> None:
+    """Fetch the next row meanwhile, since the processor cannot guess where that begins."""
+    if size < _LINE_BYTES:
+        copy_bytes(out, source, size)
+        return
+    last = size - _LINE_BYTES
+    for offset in range(0, last, _LINE_BYTES):
+        prefetch(source + down + offset)
+        copy_bytes(out + offset, source + offset, _LINE_BYTES)
+    copy_bytes(out + last, source + last, _LINE_BYTES)
 
 
 @register_jitable
@@ -107,7 +121,7 @@ def gatherer(itemsize: int) -> Any:
                 for line in range(rows):
                     to, source = out + line * pitch + left * itemsize, corner + line * down + left * across
                     if across == itemsize and size * itemsize >= _SHORT_ROW_BYTES:
-                        copy_bytes(to, source, size * itemsize)
+                        _copy_row(to, source, size * itemsize, down)
                     else:
                         copy_spaced(itemsize, to, itemsize, source, across, size)
             _repeat(out, rows * pitch, wanted * pitch)

@@ -2,6 +2,7 @@
 
 import functools
 import math
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from impl.backends.cpu import gathering, strided
@@ -23,39 +24,36 @@ class Plan(NamedTuple):
     layout: Record
     units: int
     grain: int
+    weight: int
     scratch_bytes: int = 0
     reads_any_source: bool = True
 
 
-class Planner:
-    """The plans of one map."""
-
-    def __init__(self, map: Map) -> None:
-        self._map = map
-
-    @functools.lru_cache(maxsize=512)  # noqa: B019  (There is one planner for each map, for ever.)
-    def plan(
-        self,
-        shape: Sizes,
-        strides: Sizes | None,
-        source_strides: Sizes | None,
-        steps: Sizes | None,
-        has_rows: bool,
-        begins_a_block: bool,
-    ) -> Plan | None:
-        """Strides and steps are None where they are row-major. No plan is needed for one plain run."""
-        map, shape = self._map, tuple(shape)
-        strides = strides or row_major(shape, map.itemsize)
-        source_strides = source_strides or row_major(shape, map.source_itemsize)
-        if not map.random:  # Any order will do, so take the target's own.
-            axes = sorted(zip(shape, strides, source_strides, strict=True), key=lambda axis: -abs(axis[1]))
-            (shape, strides, source_strides), steps, has_rows = zip(*axes, strict=True), None, False
-        elif steps is None and begins_a_block and _suits_columns(map, shape, strides, source_strides):
-            return _by_columns(map, shape, strides, source_strides)
-        return _by_rows(map, shape, strides, source_strides, steps or row_major(shape), has_rows)
+@functools.cache
+def planner_for(map: Map) -> Callable[..., Plan | None]:
+    """`plan_for` with a cache of its own, since a map is slow to hash."""
+    return functools.lru_cache(maxsize=128)(functools.partial(plan_for, map))
 
 
-planner_for = functools.cache(Planner)
+def plan_for(
+    map: Map,
+    shape: Sizes,
+    strides: Sizes | None,
+    source_strides: Sizes | None,
+    steps: Sizes | None,
+    has_rows: bool,
+    begins_a_block: bool,
+) -> Plan | None:
+    """Strides and steps are None where they are row-major. One plain run needs no plan."""
+    strides = strides or row_major(shape, map.itemsize)
+    source_strides = source_strides or row_major(shape, map.source_itemsize)
+    if not map.random:  # Any order will do, so take the target's own.
+        axes = sorted(zip(shape, strides, source_strides, strict=True), key=lambda axis: -abs(axis[1]))
+        shape, strides, source_strides = (tuple(axis[part] for axis in axes) for part in range(3))
+        steps, has_rows = None, False
+    elif steps is None and begins_a_block and _suits_columns(map, shape, strides, source_strides):
+        return _by_columns(map, shape, strides, source_strides)
+    return _by_rows(map, shape, strides, source_strides, steps or row_major(shape), has_rows)
 
 
 def _suits_columns(map: Map, shape: Sizes, strides: Sizes, source_strides: Sizes) -> bool:
@@ -125,4 +123,5 @@ def _tiling(tables: tuple[Record, Record, int], height: int, width: int, itemsiz
 
 
 def _plan(task: Any, layout: tuple[Any, ...], units: int, shape: Sizes) -> Plan:
-    return Plan(task.address, Record(layout), units, -(-GRAIN * units // math.prod(shape)))
+    size = math.prod(shape)
+    return Plan(task.address, Record(layout), units, -(-GRAIN * units // size), size // (units * GRAIN) or 1)

@@ -105,8 +105,8 @@ def _record_loop(map: Map, builder: Any, arguments: list[Any]) -> None:
         count = builder.select(builder.icmp_signed("<", left, I64(_BATCH)), left, I64(_BATCH))
         with cgutils.for_range(builder, count) as loop:
             vector = builder.add(start, loop.index)
-            for array in arrays:
-                _prefetch(builder, pointer_to(builder, *array, vector), array[1], _BATCH)
+            for address, vector_type in arrays:
+                _prefetch(builder, pointer_to(builder, address, vector_type, vector), vector_type, _BATCH)
             builder.store(words(vector).value, builder.gep(held, [loop.index]))
         with cgutils.for_range(builder, count) as loop:
             word = Lane(recorder, "u32", builder.load(builder.gep(held, [loop.index])))
@@ -152,7 +152,7 @@ def _arrays(map: Map, recorder: VectorRecorder, out: Any, source: Any) -> list[t
 
 def _write(map: Map, recorder: VectorRecorder, arrays: list[Any], vector: Any, word: Lane | None) -> Any:
     builder = recorder.builder
-    destination, *sources = (pointer_to(builder, *array, vector) for array in arrays)
+    destination, *sources = (pointer_to(builder, address, kind, vector) for address, kind in arrays)
     value = map.source_kind and Lane(recorder, map.source_kind, builder.load(sources[0], align=1))
     return builder.store(_record_map(map, Inputs(recorder, word, value)), destination, align=1)
 
