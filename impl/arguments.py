@@ -45,8 +45,9 @@ def number(name: str, value: Any) -> float:
 
 def real(name: str, value: Any) -> float:
     """A number that is not NaN. Both zeros give +0, so that equal arguments give equal bits."""
-    plain = type(value) is float or (type(value) is int and value.bit_length() < 64)
-    result = value if plain else number(name, value)
+    if type(value) is int and -1000 < value < 1000:
+        return value + 0.0
+    result = value if type(value) is float else number(name, value)
     if result != result:
         raise ValueError(f"{name} must be a number; got {value!r}")
     return result + 0.0

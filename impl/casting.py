@@ -9,6 +9,7 @@ from impl.interop import Array, eager, import_torch, is_dtensor, is_sharded, is_
 from impl.layout import KnownView, View
 from impl.maps.casts import rounding_program
 from impl.maps.rounding import MODES, NEAREST, STOCHASTIC
+from impl.reals import as_numbers, in_a_standard_dtype
 from impl.seeding import Operator, take_stream
 from impl.targets import OrdinaryTarget, Target
 from impl.views import as_array, to_torch
@@ -46,7 +47,8 @@ def cast(
     if memory := ordinary.memory_of(x, ordinary.READ):
         source = KnownView(memory)
     else:
-        x = _in_a_standard_dtype(as_array(x), getattr(out, "dtype", dtype), rounding)
+        wanted = getattr(out, "dtype", dtype)
+        x = in_a_standard_dtype(as_numbers(x, wanted, rounding), wanted, rounding)
     if out is not None:
         target = targets.resolve(None, dtype, None, out, offset)
         _check_alike(x, target, source)
@@ -68,32 +70,6 @@ def cast(
         return target.fill(rounder, (0, 0), source)
     stream = take_stream(Operator.STOCHASTIC_ROUNDING, seed, generator, target.result)
     return target.fill(rounder, stream, source)
-
-
-def _in_a_standard_dtype(x: Array, wanted: Any, rounding: str) -> Array:
-    if dtypes.name_of(x.dtype) in dtypes.NUMPY_DTYPES:
-        return x
-    if is_tensor(x):
-        if x.is_floating_point():
-            return x.float()
-    elif x.dtype == np.longdouble:
-        if wanted is None or dtypes.checked(wanted, dtypes.FLOATS) != "float64":
-            return _rounded_to_odd(x)
-        if rounding != NEAREST:
-            raise ValueError(f"rounding must be 'nearest' from {x.dtype} to float64; got {rounding!r}")
-        with np.errstate(over="ignore", under="ignore"):
-            return x.astype(np.float64)
-    elif np.can_cast(x.dtype, np.float32):  # The 8-bit and smaller types of ml_dtypes.
-        return x.astype(np.float32)
-    raise TypeError(f"x must hold floats or integers; got dtype {x.dtype}")
-
-
-def _rounded_to_odd(x: np.ndarray) -> np.ndarray:
-    """float64 values that any narrower format rounds as it would round `x`."""
-    with np.errstate(over="ignore", under="ignore"):
-        near = x.astype(np.float64)
-    truncated = near.view(np.uint64) - (abs(near) > abs(x))
-    return np.asarray(truncated | (near != x)).view(np.float64)
 
 
 def _memory_order(x: Array) -> list[int] | None:

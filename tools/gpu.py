@@ -17,6 +17,8 @@ from xml.etree import ElementTree
 
 import torch
 
+from impl import backends
+
 ROOT = Path(__file__).parents[1]
 TESTS = ("tests/devices", "tests/cuda/test_on_a_card.py", "tests/init/test_on_cuda.py")
 OUTCOMES = {"failure": "failed", "error": "failed", "skipped": "not run"}
@@ -78,6 +80,8 @@ def main() -> int:
         parser.error(
             f"torch {torch.__version__} sees no CUDA device; `make test` checks what it can without one"
         )
+    if backends.name_for(torch.empty(0, device="cuda")) != "cuda":
+        parser.error("the host copy would serve this card, so no kernel would be checked: see docs/cuda.md")
     arguments.reports.mkdir(parents=True, exist_ok=True)
     chosen, reports = arguments.steps or list(steps), arguments.reports.resolve()
     passed = {"speed": speed(reports)} if "speed" in chosen else {}  # Timed on a card that is otherwise idle.

@@ -71,7 +71,7 @@ def _intercepts_operators(tensor_type: Any) -> bool:
 def _has_triton() -> bool:
     """The interpreter would read device addresses on the host, and the kernels hold NVIDIA's assembly."""
     present = importlib.util.find_spec("triton") is not None and import_torch().version.hip is None
-    return present and not _launcher().INTERPRETED and _cards_are_recent()
+    return present and not _launcher().INTERPRETED and _cards_are_recent() and _launcher().driver_starts()
 
 
 def _cards_are_recent() -> bool:

@@ -16,6 +16,7 @@ from impl.maps import Program
 from impl.maps.casts import rounding_program
 from impl.maps.rounding import NEAREST
 from impl.ordinary import WRITE_WITHOUT_GRAD
+from impl.reals import as_numbers
 from impl.samplers.constant import constant_law
 from impl.views import as_array, to_torch
 
@@ -83,7 +84,7 @@ def assign_(tensor: Array, value: Any) -> Array:
         return tensor
     target = target_of(tensor)
     try:
-        values = as_array(value, "value")
+        values = as_numbers(value, target.dtype, NEAREST, "value")
     except ValueError as error:
         raise ValueError(f"value must be a rectangular array of numbers: {error}") from None
     dtypes.checked(values.dtype, dtypes.REALS, "the dtype of value")

@@ -8,6 +8,7 @@ import numpy as np
 from impl import arguments, dtypes
 from impl.formats import FORMATS
 from impl.maps import Program
+from impl.reals import integer_rounded_to_odd
 from impl.samplers import laws
 
 
@@ -22,15 +23,9 @@ def pattern_of(val: Any, dtype: str) -> int:
         if math.isfinite(number):
             arguments.check_fits("val", number, fmt)
         if isinstance(exact, int) and number != exact and fmt.width < 64:
-            number = _rounded_to_odd(exact)
+            number = integer_rounded_to_odd(exact)
         return fmt.encode(number)
     low, high = (0, 1) if dtype == "bool" else (np.iinfo(dtype).min, np.iinfo(dtype).max)
     if not (low <= exact <= high and exact == int(exact)):
         raise ValueError(f"val must be an integer that {dtype} holds; got {val!r}")
     return int(exact) % 2 ** (8 * dtypes.NUMPY_DTYPES[dtype].itemsize)
-
-
-def _rounded_to_odd(integer: int) -> float:
-    """A float64 that any narrower format rounds as it would round `integer`, which float64 cannot hold."""
-    lost = integer.bit_length() - 53
-    return math.copysign(math.ldexp(abs(integer) >> lost | 1, lost), integer)

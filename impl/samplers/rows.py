@@ -77,10 +77,10 @@ def uniform_rows(
     numbers = _checked_rows(rows, sizes[0])
     if out is not None:
         on_host.refuse_dtensor("out", out)
-    selected = (len(numbers), *sizes[1:])
-    target = targets.resolve(selected, dtype, device, out)
-    first = arguments.integer("offset", offset, 0, 2**64 - math.prod(sizes))
-    target.place = Place(first, row_major(sizes), numbers)
+    target = targets.resolve((len(numbers), *sizes[1:]), dtype, device, out)
+    if type(offset) is not int or offset:
+        offset = arguments.integer("offset", offset, 0, 2**64 - math.prod(sizes))
+    target.place = Place(offset, row_major(sizes), numbers)
     law = uniform_law(target.dtype, arguments.real("low", low), arguments.real("high", high))
     value = laws.draw(target, law, Operator.UNIFORM, seed, generator)
     if isinstance(value, np.ndarray):

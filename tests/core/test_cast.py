@@ -83,3 +83,15 @@ def test_out_may_share_memory_with_the_source():
     x = impl.normal(100_000, dtype="float32", seed=1)
     expected = impl.cast(x, "bfloat16")
     np.testing.assert_array_equal(impl.cast(x, out=x.view("bfloat16")[100_000:]), expected)
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+@pytest.mark.parametrize("integer", [int, np.int64])
+def test_a_large_integer_among_floats_is_rounded_once(sign, integer):
+    past_a_tie = integer(sign * (2**60 + 2**52 + 1))
+    mixed, expected = [[0.5, past_a_tie], [2.0**60, 3]], [[0.5, sign * (2**60 + 2**53)], [2**60, 3]]
+    assert impl.cast(mixed).astype(float).tolist() == expected
+    assert impl.init.assign_(torch.empty(2, 2, dtype=torch.bfloat16), mixed).tolist() == expected
+    assert impl.cast(mixed, "float64")[0, 1] == float(past_a_tie)
+    with pytest.raises(ValueError, match="must be 'nearest' from a list"):
+        impl.cast(mixed, "float64", "toward_zero")

@@ -1,9 +1,12 @@
 """What can be known of the Triton kernels with no GPU: their logic, and the instructions they compile to."""
 
+import contextlib
 import re
+from unittest import mock
 
 import pytest
 
+from impl import backends
 from impl.formats import BFLOAT16, FLOAT16
 from impl.maps.casts import rounding_program
 from impl.maps.rounding import MODES
@@ -74,3 +77,11 @@ def test_the_search_finds_what_triton_does_by_default():
 @pytest.mark.parametrize("part", ["unique", "not unique"])
 def test_the_interpreter_gives_the_cpus_bits(part):
     assert " passed" in run("-m", "pytest", "-q", "tests/devices", "-k", part, TRITON_INTERPRET="1")
+
+
+@pytest.mark.parametrize("error", [RuntimeError("Failed to find C compiler"), PermissionError("cache"), None])
+def test_a_triton_that_cannot_start_leaves_cuda_to_the_host_copy(monkeypatch, error):
+    driver = mock.Mock(**{"active.get_current_target.side_effect": error})
+    monkeypatch.setattr("triton.runtime.driver", driver)
+    with pytest.warns(RuntimeWarning, match=f"host copy.*{error}") if error else contextlib.nullcontext():
+        assert backends._has_triton.__wrapped__() is (error is None)

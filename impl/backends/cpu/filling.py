@@ -42,14 +42,15 @@ def fill(
 ) -> None:
     """Write every element of `view`. `source`, if the map reads one, has the same shape and lies apart."""
     prepared = program.prepared.get("cpu") or prepare(program)
-    first, steps, rows = place
+    (key, number), (first, steps, rows) = stream, place
     origin, source_strides = (0, None) if source is None else (source.address, source.strides)
     plan = None
     if view.strides is not None or steps is not None or source_strides is not None:
-        plan = prepared.plan(view.shape, view.strides, source_strides, steps, rows is not None, not first & 3)
+        plan = prepared.plan(
+            view.array.shape, view.strides, source_strides, steps, rows is not None, not first & 3
+        )
     if plan is None:
         if (size := view.size) < prepared.shared_from:
-            key, number = stream
             prepared.kernel(prepared.address, view.address, origin, key, number, first >> 2, first & 3, size)
         else:
             share_dense(program, view.array, view.address, origin, size, stream, first)
@@ -57,8 +58,8 @@ def fill(
     if source is not None and not plan.reads_any_source:
         source = gathering.contiguous(source)
         origin = source.address
-    job = prepared.address, view.address, origin, *stream, first >> 2, first & 3
-    arguments = *job, plan.layout.address, 0 if rows is None else address_of(rows)
+    layout, listed = plan.layout.address, 0 if rows is None else address_of(rows)
+    arguments = prepared.address, view.address, origin, key, number, first >> 2, first & 3, layout, listed
     weight, for_tensor = plan.weight * prepared.weight, not isinstance(view.array, np.ndarray)
     crew.share(plan.task, arguments, plan.units, plan.grain, plan.scratch_bytes, weight, for_tensor)
 

@@ -4,6 +4,8 @@ Nothing is specialised on a value, so a new seed, offset or size never compiles 
 Triton's inspection of its arguments. Pointers are passed as addresses.
 """
 
+import subprocess
+import warnings
 from collections.abc import Collection, Mapping
 from typing import Any
 
@@ -55,6 +57,20 @@ class Kernel:
             if (compiled := self._loaded.get(device.index)) is None:
                 compiled = self._loaded[device.index] = self.compile()
             compiled[programs, 1, 1](*arguments, *self._trailing, stream=current_stream(device))
+
+
+def driver_starts() -> bool:
+    """Triton builds its driver with a C compiler, into its cache. A slim container may have neither."""
+    try:
+        triton.runtime.driver.active.get_current_target()
+    except (RuntimeError, OSError, AssertionError, subprocess.CalledProcessError) as error:
+        warnings.warn(
+            f"Triton cannot start, so impl serves CUDA tensors by host copy, which is slower: {error}",
+            RuntimeWarning,
+            stacklevel=1,
+        )
+        return False
+    return True
 
 
 def current_stream(device: Any) -> int:
