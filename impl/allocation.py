@@ -7,6 +7,7 @@ import numpy as np
 
 from impl import dtypes, ordinary, pages
 from impl.interop import Array, import_torch
+from impl.layout import ARRAY
 
 
 def empty_like(like: Array, shape: tuple[int, ...], dtype: str) -> Array:
@@ -19,7 +20,7 @@ def empty_like(like: Array, shape: tuple[int, ...], dtype: str) -> Array:
 def empty_tensor(shape: tuple[int, ...], dtype: str, device: Any) -> Array:
     torch = import_torch()
     if dtype in dtypes.NUMPY_DTYPES and (memory := ordinary.new_tensor(shape, dtype, device)):
-        return memory[0]
+        return memory[ARRAY]
     try:
         tensor = torch.empty(size=shape, dtype=getattr(torch, dtype), device=device)
     except AssertionError as error:  # How torch says that it was built without the device.

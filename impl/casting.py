@@ -14,6 +14,9 @@ from impl.seeding import Operator, take_stream
 from impl.targets import OrdinaryTarget, Target
 from impl.views import as_array, to_torch
 
+Seeding = tuple[Any, Any]
+"""A call's seed and generator."""
+
 
 @eager
 def cast(
@@ -43,33 +46,47 @@ def cast(
                 return result
         elif dtype is None and shortcuts.round_into(out, x, rounding, ordinary.WRITE):
             return out
-    source: View | None = None
     if memory := ordinary.memory_of(x, ordinary.READ):
-        source = KnownView(memory)
+        known = KnownView(memory)
     else:
-        wanted = getattr(out, "dtype", dtype)
+        known, wanted = None, getattr(out, "dtype", dtype)
         x = in_a_standard_dtype(as_numbers(x, wanted, rounding), wanted, rounding)
-    if out is not None:
-        target = targets.resolve(None, dtype, None, out, offset)
-        _check_alike(x, target, source)
-        if target.backend != "cpu" and not is_random and (order := _memory_order(out)):
-            cast(_permuted(x, order), None, rounding, out=_permuted(out, order))
-            return out
-    else:
-        name = "bfloat16" if dtype is None else dtypes.checked(dtype, dtypes.FLOATS)
-        if isinstance(x, np.ndarray) and dtypes.is_torch_dtype(dtype):
-            x, source = to_torch(x), None
-        if (source is None or source.strides) and not is_random and (order := _memory_order(x)):
-            return _permuted(cast(_permuted(x, order), name, rounding), np.argsort(order).tolist())
-        new = source and ordinary.new_like(x, x.shape, name)
-        target = OrdinaryTarget(new, None, offset) if new else _new_target(x, name).begin(offset)
-    if source is None or target.backend != "cpu" or (out is not None and source.meets(target)):
-        source = _source(x, target)
+    if out is None:
+        return _to_new(x, known, dtype, rounding, offset, (seed, generator))
+    return _into(targets.resolve(None, dtype, None, out, offset), x, known, rounding, (seed, generator))
+
+
+def _to_new(x: Array, known: View | None, dtype: Any, rounding: str, offset: Any, seeding: Seeding) -> Array:
+    """`known` is the view of `x`, if that is ordinary."""
+    name = "bfloat16" if dtype is None else dtypes.checked(dtype, dtypes.FLOATS)
+    if isinstance(x, np.ndarray) and dtypes.is_torch_dtype(dtype):
+        x, known = to_torch(x), None
+    if rounding != STOCHASTIC and (order := _memory_order(x)):
+        return _permuted(cast(_permuted(x, order), name, rounding), np.argsort(order).tolist())
+    if known and (new := ordinary.new_like(x, x.shape, name)):
+        return _round(OrdinaryTarget(new, None, offset), known, rounding, seeding)
+    target = _new_target(x, name).begin(offset)
+    return _round(target, _source(x, target), rounding, seeding)
+
+
+def _into(target: Target, x: Array, known: View | None, rounding: str, seeding: Seeding) -> Array:
+    out = target.result
+    if x.shape != out.shape:
+        raise ValueError(f"out must have the shape of x, {tuple(x.shape)}; got {tuple(out.shape)}")
+    if known and target.backend == "cpu" and type(x) is type(out) and not known.meets(target):
+        return _round(target, known, rounding, seeding)
+    _check_alike(x, out)
+    if target.backend != "cpu" and rounding != STOCHASTIC and (order := _memory_order(out)):
+        cast(_permuted(x, order), None, rounding, out=_permuted(out, order))
+        return out
+    return _round(target, _source(x, target), rounding, seeding)
+
+
+def _round(target: Target, source: View, rounding: str, seeding: Seeding) -> Array:
     rounder = rounding_program(source.dtype, target.dtype, rounding)
-    if not is_random:
+    if rounding != STOCHASTIC:
         return target.fill(rounder, (0, 0), source)
-    stream = take_stream(Operator.STOCHASTIC_ROUNDING, seed, generator, target.result)
-    return target.fill(rounder, stream, source)
+    return target.fill(rounder, take_stream(Operator.STOCHASTIC_ROUNDING, *seeding, target.result), source)
 
 
 def _memory_order(x: Array) -> list[int] | None:
@@ -92,12 +109,7 @@ def _new_target(x: Array, dtype: str) -> Target:
     return Target(allocation.empty_like(x, x.shape, dtype), dtype, is_new=True)
 
 
-def _check_alike(x: Array, target: Target, ordinary_source: View | None) -> None:
-    out = target.result
-    if x.shape != out.shape:
-        raise ValueError(f"out must have the shape of x, {tuple(x.shape)}; got {tuple(out.shape)}")
-    if ordinary_source and target.backend == "cpu" and type(x) is type(out):
-        return
+def _check_alike(x: Array, out: Array) -> None:
     if is_tensor(x) != is_tensor(out) or x.device != out.device:
         raise ValueError(f"out must be of x's library and device ({type(x).__name__} on {x.device})")
     if is_dtensor(x) != is_sharded(out) or (

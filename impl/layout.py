@@ -21,6 +21,8 @@ Sizes: TypeAlias = tuple[int, ...]
 Memory: TypeAlias = tuple[Array, str, int, int, int, tuple[int, ...] | None]
 """A `View` as a tuple, which is cheaper to make: array, dtype, itemsize, address, size, strides."""
 
+ARRAY, DTYPE = 0, 1
+
 
 def address_of(array: np.ndarray) -> int:
     return _word_at(id(array) + ARRAY_FIELDS).value

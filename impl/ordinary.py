@@ -28,10 +28,10 @@ _DTYPES: dict[Any, tuple[str, int]] = {
 _TORCH_DTYPES: dict[str, Any] = {}
 _ndarray = np.ndarray
 
-# torch's own functions, bound once it is imported.
-_is_tracing: Any = None
-_is_transforming = _dispatch_modes = _has_function_modes = _default_device = _is_tracing
-_is_grad_enabled = _allocate = _cpu = note_writes = _is_tracing
+# torch's own, bound once it is imported.
+_UNBOUND: Any = None
+_is_tracing = _is_transforming = _dispatch_modes = _has_function_modes = _default_device = _UNBOUND
+_is_grad_enabled = _forward_ad = _allocate = _cpu = note_writes = _UNBOUND
 
 
 def storage_end(x: Any, access: int, unwatched: bool = False) -> int:
@@ -51,6 +51,11 @@ def storage_end(x: Any, access: int, unwatched: bool = False) -> int:
         return 0
 
 
+def is_followed(accepted: Array) -> bool:
+    """Whether torch may want to see what is made of a tensor, for a derivative or for a mode."""
+    return accepted.requires_grad or _forward_ad._current_level >= 0 or _has_function_modes()
+
+
 def name_of(dtype: Any) -> str | None:
     """For a real dtype in this machine's byte order."""
     return _DTYPES[dtype][0] if dtype in _DTYPES else None
@@ -60,7 +65,7 @@ def memory_of(x: Any, access: int) -> Memory | None:
     if not (end := storage_end(x, access)) or not (known := _DTYPES.get(x.dtype)):
         return None
     dtype, itemsize = known
-    if end is ENDLESS:
+    if type(x) is _ndarray:
         return x, dtype, itemsize, address_of(x), x.size, None if x.flags.c_contiguous else x.strides
     if x.is_nested:
         return None
@@ -119,26 +124,21 @@ def allocator(shape: tuple[int, ...], dtype: Any) -> Callable[[], Array]:
 @functools.lru_cache(maxsize=512)
 def _geometry(shape: tuple[int, ...], dtype: str) -> tuple[Callable[[], Array] | None, int, int]:
     itemsize, size = dtypes.NUMPY_DTYPES[dtype].itemsize, math.prod(shape)
-    return (
-        allocator(shape, _TORCH_DTYPES[dtype]) if size else None,
-        itemsize,
-        size,
-    )
+    return allocator(shape, _TORCH_DTYPES[dtype]) if size else None, itemsize, size
 
 
 def _meet(torch: Any) -> None:
     """With a torch that lacks one of these private names, every tensor takes the long way."""
     global _is_tracing, _is_transforming, _dispatch_modes, _has_function_modes, _default_device
-    global _is_grad_enabled, _allocate, _cpu, note_writes
+    global _is_grad_enabled, _forward_ad, _allocate, _cpu, note_writes
     try:
         core = torch._C
         _is_tracing, _is_transforming = core._is_tracing, core._are_functorch_transforms_active
-        _dispatch_modes, _has_function_modes = (
-            core._len_torch_dispatch_stack,
-            core._is_torch_function_mode_enabled,
-        )
+        _dispatch_modes = core._len_torch_dispatch_stack
+        _has_function_modes = core._is_torch_function_mode_enabled
         _default_device, note_writes = core._get_default_device, core._increment_version
         _allocate = core._dynamo.guards._empty_strided_cpu  # What `torch.compile`'s own output calls.
+        _forward_ad, _ = torch.autograd.forward_ad, torch.autograd.forward_ad._current_level
     except AttributeError:
         return
     _TORCH_DTYPES.update({name: getattr(torch, name) for name in dtypes.REALS})

@@ -21,7 +21,7 @@ from impl.scope import current
 Fill = Any
 """`objects.filling_kernel` for one program. It holds what its first argument points to."""
 
-_DONE = 1
+_ndarray = np.ndarray
 _MOST_ELEMENTS = 1 << 18  # Past this, fresh pages matter more than Python does.
 
 
@@ -33,23 +33,24 @@ def set_all(x: Any, val: Any) -> bool:
     fill = _setting(x.dtype, val)
     if fill is None or current.scope is not None:
         return False
-    if (outcome := fill(id(x), end, 0, 0)) != _DONE and not _shared(fill, outcome, x, None):
+    if (left := fill(id(x), end, 0, 0)) and not _shared(fill, left, x, None):
         return False
-    if end is not ENDLESS:
+    if type(x) is not _ndarray:
         ordinary.note_writes((x,))
     return True
 
 
 def round_into(out: Any, x: Any, rounding: str, access: int) -> bool:
     """An initializer, which writes without grad, may also mix arrays and tensors."""
-    if not (end := storage_end(out, access)) or not (source_end := storage_end(x, READ, end is not ENDLESS)):
+    is_tensor = type(out) is not _ndarray
+    if not (end := storage_end(out, access)) or not (source_end := storage_end(x, READ, is_tensor)):
         return False
     fill = _rounding(x.dtype, out.dtype, rounding, access == WRITE)
     if fill is None or current.scope is not None:
         return False
-    if (outcome := fill(id(out), end, id(x), source_end)) != _DONE and not _shared(fill, outcome, out, x):
+    if (left := fill(id(out), end, id(x), source_end)) and not _shared(fill, left, out, x):
         return False
-    if end is not ENDLESS:
+    if is_tensor:
         ordinary.note_writes((out,))
     return True
 
@@ -63,12 +64,12 @@ def rounded(x: Any, dtype: Any, rounding: str) -> Array | None:
         return None
     if fill is None:
         return None
-    outcome = fill(id(result := allocate()), ENDLESS, id(x), end)
-    return result if outcome == _DONE or _shared(fill, outcome, result, x) else None
+    left = fill(id(result := allocate()), ENDLESS, id(x), end)
+    return result if not left or _shared(fill, left, result, x) else None
 
 
 def _shared(fill: Fill, size: int, out: Array, x: Array) -> bool:
-    """Finish what the kernel has checked, and left to threads."""
+    """Finish what the kernel has left to threads, unless it has declined."""
     if not 0 < size <= _MOST_ELEMENTS:
         return False
     backends.load("cpu.filling").share_dense(
@@ -78,13 +79,15 @@ def _shared(fill: Fill, size: int, out: Array, x: Array) -> bool:
 
 
 def _address(x: Array) -> int:
-    return address_of(x) if type(x) is np.ndarray else x.data_ptr()
+    return address_of(x) if type(x) is _ndarray else x.data_ptr()
 
 
 @functools.lru_cache(maxsize=256)
 def _setting(dtype: Any, val: float) -> Fill | None:
-    name = ordinary.name_of(dtype)
-    return _bound(constant_law(name, val), dtype, None) if name else None
+    try:
+        return _bound(constant_law(name, val), dtype, None) if (name := ordinary.name_of(dtype)) else None
+    except ValueError:  # The long way may have something to say of the tensor first.
+        return None
 
 
 @functools.lru_cache(maxsize=256)

@@ -8,7 +8,7 @@ import numpy as np
 
 from impl import allocation, arguments, backends, dtypes, ordinary
 from impl.interop import Array, import_torch, in_fake_mode, is_sharded, is_tensor
-from impl.layout import START, Memory, Place, View, overlaps_itself
+from impl.layout import DTYPE, START, Memory, Place, View, overlaps_itself
 from impl.maps import Program
 from impl.scope import current
 
@@ -106,11 +106,11 @@ def existing(
     out: Any, allowed: Collection[str], offset: Any = 0, argument: str = "out", access: int = ordinary.WRITE
 ) -> Target:
     """An array or tensor of the caller's, once it is known to be safe to write."""
-    memory = ordinary.memory_of(out, access)
-    if memory is None or memory[1] not in allowed:
-        target = _examined(out, allowed, argument, access == ordinary.WRITE_WITHOUT_GRAD).begin(offset)
-    else:
+    target: Target
+    if (memory := ordinary.memory_of(out, access)) and memory[DTYPE] in allowed:
         target = OrdinaryTarget(memory, None if type(out) is np.ndarray else ordinary.note_writes, offset)
+    else:
+        target = _examined(out, allowed, argument, access == ordinary.WRITE_WITHOUT_GRAD).begin(offset)
     if target.strides is not None and overlaps_itself(target):
         layout = f"shape {tuple(target.shape)}, byte strides {target.strides}"
         raise InPlaceError(f"{argument} must not overlap itself; got {layout}")

@@ -20,7 +20,7 @@ from impl.reals import as_numbers
 from impl.samplers.constant import constant_law
 from impl.views import as_array, to_torch
 
-_SMALL_WEIGHT = 1 << 12
+_WORTH_KEEPING = 1 << 12  # Elements.
 
 
 @eager
@@ -67,7 +67,7 @@ def bilinear_(tensor: Array) -> Array:
     """
     target = target_of(tensor)
     shape = checked_shape(target, (4,), "4")
-    if target.backend == "cpu" and target.array is tensor:
+    if target.backend == "cpu" and target.array is tensor and shape[2] * shape[3] <= _WORTH_KEEPING:
         copying, filters = _repeated_filter(shape, target.dtype)
         return target.fill(copying, (0, 0), filters)
     if not holds_elements(target):
@@ -123,5 +123,5 @@ def _bilinear_filter(shape: Sizes, dtype: str) -> np.ndarray:
 def _repeated_filter(shape: Sizes, dtype: str) -> tuple[Program, View]:
     filters = np.broadcast_to(_bilinear_filter(shape, dtype), shape)
     return rounding_program(dtype, dtype, NEAREST), View(
-        filters.copy() if filters.size <= _SMALL_WEIGHT else filters
+        filters.copy() if filters.size <= _WORTH_KEEPING else filters
     )

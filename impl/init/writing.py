@@ -13,7 +13,7 @@ from impl.layout import START, Sizes, pieces, row_major
 from impl.samplers import laws
 from impl.samplers.constant import pattern_of
 from impl.targets import Target
-from impl.views import as_array, to_numpy, to_torch
+from impl.views import as_array, signed_bits, to_numpy, to_torch
 
 _PIECE = 1 << 18
 _WORTH_MAPPING = 1 << 20
@@ -46,7 +46,10 @@ def held_box(target: Target) -> tuple[slice, ...]:
 def set_points(target: Target, indices: tuple[Any, ...], value: int) -> None:
     """`whole[indices] = value`, where `indices` has an integer or an index array for each axis."""
     if holds_elements(target):
-        as_array(target.array)[_inside(held_box(target), indices)] = value
+        held = as_array(target.array)
+        if target.dtype.startswith("uint"):  # torch cannot index the wide ones.
+            held = signed_bits(held)
+        held[_inside(held_box(target), indices)] = value
 
 
 def mark(target: Target, points: Callable[..., tuple[Any, ...]], *numbers: int) -> Array:

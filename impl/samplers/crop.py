@@ -60,28 +60,37 @@ def _choices(whole: Sizes, window: Sizes) -> list[int] | None:
 
 
 def _cut_ordinary(x: Any, window: Sizes, seed: Any, generator: Any) -> Array | None:
-    """By the CPU backend, for real numbers in host memory that carry no gradient."""
-    if not (memory := ordinary.memory_of(x, ordinary.READ)) or getattr(x, "requires_grad", False):
+    """By the CPU backend, for real numbers in host memory that torch need not follow."""
+    is_tensor = type(x) is not np.ndarray
+    if not (memory := ordinary.memory_of(x, ordinary.READ)) or (is_tensor and ordinary.is_followed(x)):
         return None
     _, dtype, itemsize, address, _, strides = memory
-    shape, cropper = _cropper(x.shape, strides, itemsize, window)
-    if cropper is None or not (new := ordinary.new_like(x, shape, dtype)):
+    if not (plan := _plan(x.shape, strides, itemsize, window, is_tensor)):
         return None
-    cropper.cut(
-        new[3], address, take_stream(Operator.RANDOM_CROP, seed, generator, x), type(x) is not np.ndarray
-    )
-    return new[0]
+    cropper, stored_shape, unscrambling = plan
+    if not (new := ordinary.new_like(x, stored_shape, dtype)):
+        return None
+    result, _, _, result_address, _, _ = new
+    cropper.cut(result_address, address, take_stream(Operator.RANDOM_CROP, seed, generator, x), is_tensor)
+    return result.permute(unscrambling) if unscrambling else result
 
 
 @functools.lru_cache(maxsize=256)
-def _cropper(whole: Sizes, strides: Sizes | None, itemsize: int, window: Sizes) -> tuple[Sizes, Any]:
+def _plan(
+    whole: Sizes, strides: Sizes | None, itemsize: int, window: Sizes, keeps_order: bool
+) -> tuple[Any, Sizes, Sizes | None] | None:
+    """As a clone does, a tensor's window keeps the order of its axes in memory, such as channels last."""
     shape, choices = (*whole[: -len(window)], *window), _choices(whole, window)
     if not choices or 0 in shape:
-        return shape, None
+        return None
+    order, leading = list(range(len(whole))), len(whole) - len(window)
+    if keeps_order and strides and 0 not in strides[leading:]:
+        order[leading:] = sorted(order[leading:], key=strides.__getitem__, reverse=True)
     corners = [randint_law("int64", 0, count) if count > 1 else None for count in choices]
-    return shape, backends.load("cpu.cropping").Cropper(
-        shape, strides or row_major(whole, itemsize), itemsize, corners
-    )
+    steps = strides or row_major(whole, itemsize)
+    cropper = backends.load("cpu.cropping").Cropper(shape, steps, tuple(order), itemsize, corners)
+    unscrambling = None if order == sorted(order) else tuple(np.argsort(order).tolist())
+    return cropper, tuple(shape[axis] for axis in order), unscrambling
 
 
 def _corners(stream: Stream, batch: tuple[int, ...], choices: list[int]) -> np.ndarray:

@@ -92,11 +92,12 @@ def uniform_rows(
 
 def _checked_rows(rows: Any, height: int) -> np.ndarray:
     """A contiguous int64 copy."""
-    memory = ordinary.memory_of(rows, ordinary.READ)
-    if memory and memory[1] == "int64" and memory[5] is None and rows.ndim == 1:
-        copy = np.empty(memory[4], np.int64)
-        if backends.load("cpu.points").copying_kernel()(copy, memory[3]) < height:
-            return copy
+    if memory := ordinary.memory_of(rows, ordinary.READ):
+        _, dtype, _, address, size, strides = memory
+        if dtype == "int64" and strides is None and rows.ndim == 1:
+            copy = np.empty(size, np.int64)
+            if backends.load("cpu.points").copying_kernel()(copy, address) < height:
+                return copy
     numbers = _integers(rows)
     for extreme in (numbers.min(), numbers.max()) if len(numbers) else ():
         if not 0 <= extreme < height:

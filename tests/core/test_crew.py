@@ -7,9 +7,10 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
+import torch  # noqa: F401  (It lends the threads for a tensor.)
 
 import impl
-from impl.backends.cpu import atomics, crew, jit, torch_threads
+from impl.backends.cpu import atomics, crew, jit
 from impl.backends.cpu.pointers import pointer
 from impl.layout import address_of
 from tests.support.processes import run_code
@@ -63,16 +64,15 @@ def test_callers_contend_for_the_helpers(threads):
         assert all(pool.map(lambda _: is_done_once(20_000, 100, for_tensor=True), range(200)))
 
 
-def test_only_the_main_thread_borrows_torchs():
-    pytest.importorskip("torch")
-    with ThreadPoolExecutor(1) as pool:
-        assert pool.submit(torch_threads.parallel_for).result() == 0
-    assert (
-        run_code(
-            "import torch; from impl.backends.cpu.torch_threads import parallel_for as f; print(f() > 0)"
-        )
-        == "True\n"
-    )
+def test_torchs_threads_are_borrowed_only_by_the_main_one_and_within_the_limit():
+    code = """
+        import torch
+        from concurrent.futures import ThreadPoolExecutor
+        from impl.backends.cpu.torch_threads import parallel_for
+        torch.set_num_threads(3)
+        print(parallel_for(3) > 0, parallel_for(2), ThreadPoolExecutor().submit(parallel_for, 3).result())
+    """
+    assert run_code(code) == "True 0 0\n"
 
 
 def test_repeated_stalls_end_the_borrowing_for_a_while():

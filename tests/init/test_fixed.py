@@ -88,3 +88,16 @@ def test_assign_rounds_once(convert):
 def test_assign_from_its_own_memory():
     square = torch.arange(400.0).view(20, 20)
     assert_same_bits(init.assign_(square, square.T), torch.arange(400.0).view(20, 20).T)
+
+
+@pytest.mark.parametrize("dtype", [torch.uint8, torch.uint16, torch.uint64, torch.bool])
+def test_eye_in_a_dtype_that_torch_may_not_index(dtype):
+    with impl.backends.forced("host_copy"):
+        elsewhere = init.eye_(torch.empty(2, 3, dtype=dtype))
+    assert elsewhere.tolist() == init.eye_(torch.empty(2, 3, dtype=dtype)).tolist() == [[1, 0, 0], [0, 1, 0]]
+
+
+def test_a_bilinear_filter_too_large_to_keep():
+    filters = init.bilinear_(np.empty((2, 1, 80, 80)))
+    tent = 1 - abs(np.arange(80) - 39.5) / 40
+    np.testing.assert_allclose(filters, np.broadcast_to(np.outer(tent, tent), filters.shape), rtol=1e-14)

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 import torch
 from scipy import stats
+from torch.autograd import forward_ad
 
 import impl
 from tests.samplers import reference
@@ -63,6 +64,22 @@ def test_a_copy_too_large_to_make_advances_nothing(copy, vast):
     with pytest.raises(MemoryError):
         copy(vast, generator=generator)
     assert generator.get_state()["calls"] == 0
+
+
+@pytest.mark.parametrize("size", [(3, 2, 4, 4), (2, 4, 4), (2, 7, 9)])
+def test_channels_stay_last(size):
+    cropped = impl.random_crop(torch.tensor(X).to(memory_format=torch.channels_last), size, seed=6)
+    assert cropped.is_contiguous(memory_format=torch.channels_last)
+    assert np.array_equal(cropped, reference.random_crop(X, size, 6))
+
+
+@pytest.mark.filterwarnings("ignore:.*deprecated")
+@pytest.mark.parametrize("size", [(3, 2, 4, 4), (4, 4)])
+def test_tangents_are_cut_alike(size):
+    with forward_ad.dual_level():
+        dual = forward_ad.make_dual(torch.tensor(X), torch.tensor(-X))
+        values, tangents = forward_ad.unpack_dual(impl.random_crop(dual, size, seed=6))
+    assert torch.equal(tangents, -values)
 
 
 def test_every_position_is_equally_likely():

@@ -46,21 +46,8 @@ def share(
     if grains < 2:
         leader()(task, arguments, scratch_bytes, 0, count, grain, 1, 0, 0)
         return
-    crew, now, own_seats, lender = _crew, time.perf_counter(), 0, 0
-    threads = crew.allowed if now < crew.counted_until else crew.recount(now)
-    threads = grains if grains < threads else threads
-    if (
-        for_tensor
-        and threads > 1
-        and now > crew.borrows_after
-        and (parallel_for := torch_threads.parallel_for())
-    ):
-        lender = _lender(parallel_for).address
-    elif grains * weight >= _GRAINS_WORTH_WAKING or now - crew.last_call < _BURST_SECONDS:
-        threads = threads if threads <= crew.hired else crew.hire(threads)
-        own_seats = crew.seats
-    else:
-        threads = 1
+    crew, now = _crew, time.perf_counter()
+    threads, own_seats, lender = crew.choose(grains, weight, for_tensor, now)
     start, step, lead = 0, grain * threads * (_GRAINS_BETWEEN_SIGNALS // weight or 1), leader()
     while count - start > step:  # Ctrl-C gets through between two calls.
         lead(task, arguments, scratch_bytes, start, start + step, grain, threads, own_seats, lender)
@@ -83,13 +70,21 @@ def _lender(parallel_for: int) -> Record:
 
 class _Crew:
     def __init__(self) -> None:
-        self.seats, self.hired, self.allowed = 0, 1, 1
+        self._seats, self.hired, self._allowed = 0, 1, 1
         self.last_call = self._last_stall = self.borrows_after = self.counted_until = -math.inf
         self._hiring = threading.Lock()
 
-    def recount(self, now: float) -> int:
-        self.allowed, self.counted_until = min(thread_count(), MOST_THREADS), now + _RECOUNT_SECONDS
-        return self.allowed
+    def choose(self, grains: int, weight: int, for_tensor: bool, now: float) -> tuple[int, int, int]:
+        """How many threads, and the address of either our helpers' seats or the lender of torch's."""
+        if now > self.counted_until:
+            self._allowed, self.counted_until = min(thread_count(), MOST_THREADS), now + _RECOUNT_SECONDS
+        threads = grains if grains < self._allowed else self._allowed
+        may_borrow = for_tensor and threads > 1 and now > self.borrows_after
+        if may_borrow and (parallel_for := torch_threads.parallel_for(self._allowed)):
+            return threads, 0, _lender(parallel_for).address
+        if grains * weight < _GRAINS_WORTH_WAKING and now - self.last_call > _BURST_SECONDS:
+            return 1, 0, 0
+        return threads if threads <= self.hired else self._hire(threads), self._seats, 0
 
     def note_stall(self, start: float, end: float) -> None:
         """torch's threads wait for each other, which takes a time slice where other work has their cores."""
@@ -97,15 +92,15 @@ class _Crew:
             self.borrows_after = end + _ABSTENTION_SECONDS
         self._last_stall = end
 
-    def hire(self, threads: int) -> int:
+    def _hire(self, threads: int) -> int:
         """As many as the system grants. Seats are never freed: their threads outlive the interpreter."""
         helper = seats.helper().address
         with self._hiring:
-            if not self.seats:
+            if not self._seats:
                 memory = _allocated("PyMem_RawCalloc", MOST_THREADS + 1, SEAT_BYTES)
-                self.seats = memory + -memory % SEAT_BYTES
+                self._seats = memory + -memory % SEAT_BYTES
             while self.hired < threads:
-                seat = self.seats + self.hired * SEAT_BYTES
+                seat = self._seats + self.hired * SEAT_BYTES
                 locks = [ctypes.c_size_t.from_address(seat + field) for field in seats.LOCKS]
                 for lock in locks:
                     lock.value = lock.value or _allocated("PyThread_allocate_lock")

@@ -31,10 +31,13 @@ class _Layout(NamedTuple):
 
 
 class Cropper:
-    """`corners` has a program of int64 for each axis of the window, or None where it cannot move."""
+    """`corners` has a program of int64 for each axis of the window, or None where it cannot move.
+
+    The result is dense, with its axes in `order`, which begins with those of the batch.
+    """
 
     def __init__(
-        self, shape: Sizes, strides: Sizes, itemsize: int, corners: Sequence[Program | None]
+        self, shape: Sizes, strides: Sizes, order: Sizes, itemsize: int, corners: Sequence[Program | None]
     ) -> None:
         leading = len(shape) - len(corners)
         window_size, recipes = (
@@ -45,7 +48,7 @@ class Cropper:
             gathering.gatherer(itemsize).address,
             itemsize,
             window_size,
-            gathering.axes_of(shape[leading:], strides[leading:]),
+            gathering.axes_of(*(tuple(each[axis] for axis in order[leading:]) for each in (shape, strides))),
             table(merged_axes(shape[:leading], strides[:leading]) or [(1, 0)]),
             table(list(zip(recipes, strides[leading:], strict=True))),
         )

@@ -10,6 +10,7 @@ from numba.extending import register_jitable
 from impl.backends.cpu import crew, jit
 from impl.backends.cpu.pointers import (
     BLOCK_COLUMN_BYTES,
+    BLOCK_OFFSET_BYTES,
     BLOCK_ROW_BYTES,
     call,
     copy_bytes,
@@ -28,7 +29,6 @@ BUFFER_BYTES = 1 << 18
 _GRAIN = 1 << 15
 _TILE_WIDTH = 8
 _SHORT_ROW_BYTES, _LINE_BYTES = 32, 64
-_OFFSET_BYTES = 8 * BLOCK_ROW_BYTES
 
 
 class _Copy(NamedTuple):
@@ -91,7 +91,7 @@ def gatherer(itemsize: int) -> Any:
     block_rows, block_columns = BLOCK_ROW_BYTES // itemsize, BLOCK_COLUMN_BYTES // itemsize
 
     def gather(out: int, address: int, axes_address: int, start: int, count: int) -> None:
-        axes, offsets = table_at(axes_address), stack_bytes(_OFFSET_BYTES)
+        axes, offsets = table_at(axes_address), stack_bytes(BLOCK_OFFSET_BYTES)
         height, down, width, across = axes[-2, 0], axes[-2, 1], axes[-1, 0], axes[-1, 1]
         pitch, stop = width * itemsize, start + count
         while start < stop:

@@ -21,7 +21,7 @@ from impl.layout import ARRAY_FIELDS
 ARRAYS = 0
 """In place of `describer`'s function."""
 
-DECLINED, DONE = 0, 1
+_DECLINED = -1
 
 _DESCRIBING_FIELD = 40  # `dltensor_from_py_object_no_sync`, in major version 1 of the exchange table.
 _DESCRIPTION_BYTES = 48
@@ -105,7 +105,7 @@ def filling_kernel() -> Callable[..., int]:
     """Run a map without words over dense memory, from a source that is laid out alike and lies apart.
 
     `out` and `source` are the `id`s of objects with the recipe's dtypes; `source` may be 0. It gives
-    `DONE` or `DECLINED`, or else the size, if that is `limit` or more and so is better left to threads.
+    the number of elements left: none, or all if there are `limit` or more, or -1 for any other layout.
     """
 
     def fill_object(order: int, out: int, out_end: int, source: int, source_end: int) -> int:
@@ -114,17 +114,17 @@ def filling_kernel() -> Callable[..., int]:
         target, origin = _layout(describe, out, itemsize), 0
         size = _dense_size(target)
         if not size or target.address + size * itemsize > out_end:
-            return DECLINED
+            return _DECLINED
         if source:
             values = _layout(describe_source, source, source_itemsize)
             origin = values.address
             if not _are_alike(target, values) or origin + size * source_itemsize > source_end:
-                return DECLINED
+                return _DECLINED
             if -size * itemsize < target.address - origin < size * source_itemsize:
-                return DECLINED
+                return _DECLINED
         if size >= limit:
             return size
         make_run(job_of((recipe, target.address, origin, 0, 0, 0, 0)), target.address, 0, 0, size)
-        return DONE
+        return 0
 
     return jit.kernel(fill_object, types.int64(*[types.int64] * 5), nogil=False)

@@ -99,10 +99,7 @@ def _by_rows(
             plan = _plan(strided.transposing_task(itemsize), tiling, tiles, shape)
             return plan._replace(scratch_bytes=tiling.tile_height * tiling.pitch, reads_any_source=False)
 
-    walk, scratch_bytes = (
-        strided.Walk(*tables, size),
-        strided.BUFFER_ELEMENTS * itemsize,
-    )
+    walk, scratch_bytes = strided.Walk(*tables, size), strided.BUFFER_ELEMENTS * itemsize
     if gathers:
         turns = any(0 < abs(stride) < abs(source[-1][1]) for _, stride in source)
         walk = walk._replace(

@@ -12,6 +12,8 @@ from impl.backends.cpu.llvm import I64, pointer_to, transposed
 
 _BYTE = ir.IntType(8)
 BLOCK_ROW_BYTES, BLOCK_COLUMN_BYTES = 16, 64
+BLOCK_OFFSET_BYTES = 8 * BLOCK_ROW_BYTES
+"""Room for the column offsets that `transpose_block` takes."""
 
 
 @intrinsic

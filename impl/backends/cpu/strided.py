@@ -14,6 +14,7 @@ from numba.extending import register_jitable
 from impl.backends.cpu import crew, jit
 from impl.backends.cpu.pointers import (
     BLOCK_COLUMN_BYTES,
+    BLOCK_OFFSET_BYTES,
     BLOCK_ROW_BYTES,
     call,
     copy_bytes,
@@ -27,7 +28,6 @@ from impl.backends.cpu.runs import Fill, Job, job_of, make_run, moved, word_of
 from impl.backends.cpu.vectors import BLOCKS, LANES
 
 BUFFER_ELEMENTS = 2048
-_OFFSET_BYTES = 8 * BLOCK_ROW_BYTES
 _LISTED_BLOCKS = 256
 _LIST_BYTES, _LISTED_VALUE_BYTES = 8 * _LISTED_BLOCKS, 32 * _LISTED_BLOCKS
 
@@ -160,7 +160,7 @@ def transposing_task(itemsize: int) -> Any:
     block_height, block_width = BLOCK_COLUMN_BYTES // itemsize, BLOCK_ROW_BYTES // itemsize
 
     def fill_transposing(arguments: int, made: int, start: int, stop: int) -> None:
-        fill, offsets_address = record_at(Fill, arguments), stack_bytes(_OFFSET_BYTES)
+        fill, offsets_address = record_at(Fill, arguments), stack_bytes(BLOCK_OFFSET_BYTES)
         job, tiling, offsets = (
             job_of(fill),
             record_at(Tiling, fill.layout),

@@ -22,9 +22,14 @@ _library: Any = None
 _is_child = False
 
 
-def parallel_for() -> int:
-    """The address of torch's C function of that name, or 0. Other threads would each start a team."""
-    return 0 if _is_child or threading.get_ident() != _main_thread else _borrow()
+def parallel_for(allowed_threads: int) -> int:
+    """The address of torch's C function of that name, or 0.
+
+    It always runs the whole team, and each thread that called it would start a team of its own.
+    """
+    if _is_child or threading.get_ident() != _main_thread:
+        return 0
+    return _borrow() if sys.modules["torch"].get_num_threads() <= allowed_threads else 0
 
 
 @functools.cache

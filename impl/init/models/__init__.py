@@ -1,8 +1,6 @@
 """Unchanged model code through `impl`. The modules beside this one import torch, so they load on use."""
 
 import contextlib
-import functools
-import importlib
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any, TypeVar
 
@@ -25,18 +23,14 @@ def override(seed: int | None = None) -> contextlib.AbstractContextManager[None]
 
 @contextlib.contextmanager
 def _overriding(seed: int | None) -> Iterator[None]:
-    scope = _load("rerouting").InOrder(None if seed is None else Generator(seed))
+    from impl.init.models.rerouting import InOrder
+
+    scope = InOrder(None if seed is None else Generator(seed))
     scope.begin()
     try:
         yield
     finally:
         scope.end()
-
-
-@functools.cache
-def _load(name: str) -> Any:
-    import_torch()
-    return importlib.import_module(f"{__name__}.{name}")
 
 
 @eager
@@ -54,5 +48,8 @@ def initialize(
     `_reset_parameters`. A tensor that nothing wrote is an error, unless `keep` names it or a module that
     holds it (shell patterns work); kept tensors are not written.
     """
-    _load("by_name").run(model, seed, fn, keep)
+    import_torch()
+    from impl.init.models.by_name import run
+
+    run(model, seed, fn, keep)
     return model

@@ -27,13 +27,19 @@ class Rerouting(DispatchMode):
 
     def begin(self) -> None:
         count_user(1)
-        self.__enter__()
+        try:
+            self.__enter__()
+        except BaseException:
+            count_user(-1)
+            raise
         self.outer, current.scope = current.scope, self
 
     def end(self) -> None:
         current.scope = self.outer
-        self.__exit__(None, None, None)
-        count_user(-1)
+        try:
+            self.__exit__(None, None, None)
+        finally:
+            count_user(-1)
 
     def generator_for(self, array: Any) -> Any:
         return self.outer and self.outer.generator_for(array)
