@@ -5,6 +5,8 @@ import functools
 import mmap
 
 LARGE_BYTES = 1 << 22
+WORTH_MAPPING_BYTES = 1 << 20
+"""From this size on, an initializer maps the pages of a fresh weight in bulk."""
 
 
 def advise_huge_pages(address: int, size: int) -> None:

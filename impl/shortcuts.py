@@ -1,4 +1,4 @@
-"""Constants and casts on small, dense, ordinary memory, without a `Target`.
+"""Constants and casts on dense, ordinary memory, without a `Target`.
 
 Their kernels take less time than making one. Each function declines whatever is unusual or wrong.
 """
@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from impl import backends, dtypes, ordinary
+from impl import backends, dtypes, ordinary, pages
 from impl.interop import Array, import_torch
 from impl.layout import address_of
 from impl.maps import Program
@@ -22,7 +22,6 @@ Fill = Any
 """`objects.filling_kernel` for one program. It holds what its first argument points to."""
 
 _ndarray = np.ndarray
-_MOST_ELEMENTS = 1 << 18  # Past this, fresh pages matter more than Python does.
 
 
 def set_all(x: Any, val: Any) -> bool:
@@ -33,7 +32,7 @@ def set_all(x: Any, val: Any) -> bool:
     fill = _setting(x.dtype, val)
     if fill is None or current.scope is not None:
         return False
-    if (left := fill(id(x), end, 0, 0)) and not _shared(fill, left, x, None):
+    if (left := fill(id(x), end, 0, 0)) and not _shared(fill, left, x, None, True):
         return False
     if type(x) is not _ndarray:
         ordinary.note_writes((x,))
@@ -48,7 +47,7 @@ def round_into(out: Any, x: Any, rounding: str, access: int) -> bool:
     fill = _rounding(x.dtype, out.dtype, rounding, access == WRITE)
     if fill is None or current.scope is not None:
         return False
-    if (left := fill(id(out), end, id(x), source_end)) and not _shared(fill, left, out, x):
+    if (left := fill(id(out), end, id(x), source_end)) and not _shared(fill, left, out, x, access != WRITE):
         return False
     if is_tensor:
         ordinary.note_writes((out,))
@@ -65,12 +64,12 @@ def rounded(x: Any, dtype: Any, rounding: str) -> Array | None:
     if fill is None:
         return None
     left = fill(id(result := allocate()), ENDLESS, id(x), end)
-    return result if not left or _shared(fill, left, result, x) else None
+    return result if not left or _shared(fill, left, result, x, False) else None
 
 
-def _shared(fill: Fill, size: int, out: Array, x: Array) -> bool:
-    """Finish what the kernel has left to threads, unless it has declined."""
-    if not 0 < size <= _MOST_ELEMENTS:
+def _shared(fill: Fill, size: int, out: Array, x: Array, maps_pages: bool) -> bool:
+    """Finish on threads what the kernel has left, unless it has declined, or the long way would map pages."""
+    if size < 0 or (maps_pages and size * out.itemsize >= pages.WORTH_MAPPING_BYTES):
         return False
     backends.load("cpu.filling").share_dense(
         fill.program, out, _address(out), 0 if x is None else _address(x), size
@@ -103,7 +102,7 @@ def _rounding(source: Any, dtype: Any, rounding: str, one_library: bool) -> Fill
 @functools.lru_cache(maxsize=256, typed=True)
 def _converting(shape: Any, source: Any, wanted: Any, rounding: str) -> tuple[Any, Fill | None]:
     name = "bfloat16" if wanted is None else dtypes.checked(wanted, dtypes.FLOATS)
-    if not 0 < math.prod(shape) <= _MOST_ELEMENTS:
+    if not 0 < math.prod(shape) * dtypes.NUMPY_DTYPES[name].itemsize < pages.LARGE_BYTES:
         return None, None
     dtype = getattr(import_torch(), name) if dtypes.is_torch_dtype(source) else dtypes.NUMPY_DTYPES[name]
     if dtypes.is_torch_dtype(wanted) and dtype is not wanted:

@@ -6,7 +6,7 @@ import numpy as np
 
 from impl import backends, dtypes, targets
 from impl.formats import FORMATS
-from impl.interop import Array, eager, import_torch, is_dtensor, is_tensor, loaded
+from impl.interop import Array, eager, import_torch, in_fake_mode, is_dtensor, is_tensor, loaded
 from impl.layout import View
 
 
@@ -69,6 +69,8 @@ def to_numpy(x: Any) -> np.ndarray:
         return x
     name = dtypes.checked(x.dtype, dtypes.REALS, "the dtype of x")
     check_readable(x)
+    if in_fake_mode():
+        raise ValueError("x is a real tensor inside FakeTensorMode: read it outside the mode")
     x = x.cpu()
     return (
         reinterpret(x, "int16").numpy().view(dtypes.NUMPY_DTYPES[name]) if name == "bfloat16" else x.numpy()

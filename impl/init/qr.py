@@ -5,7 +5,8 @@ import importlib
 import numpy as np
 
 _PANEL = 128
-_SPARE_DIMENSIONS = 64
+_FEWEST_ELEMENTS = 1 << 11
+_SPARE_DIMENSIONS = 32
 
 
 def by_reflections(matrix: np.ndarray) -> np.ndarray:
@@ -46,4 +47,4 @@ def in_place(columns: np.ndarray) -> None:
 
 
 def is_faster(rows: int, columns: int) -> bool:
-    return rows >= 2 * _SPARE_DIMENSIONS and columns >= _SPARE_DIMENSIONS // 2
+    return rows >= 2 * _SPARE_DIMENSIONS and rows * columns >= _FEWEST_ELEMENTS

@@ -6,22 +6,21 @@ from typing import Any
 
 import numpy as np
 
-from impl import backends, dtypes, ordinary, targets
+from impl import backends, dtypes, ordinary, pages, targets
 from impl.casting import cast
 from impl.interop import Array, is_dtensor, is_tensor
 from impl.layout import START, Sizes, pieces, row_major
 from impl.samplers import laws
 from impl.samplers.constant import pattern_of
 from impl.targets import Target
-from impl.views import as_array, signed_bits, to_numpy, to_torch
+from impl.views import as_array, reinterpret, signed_bits, to_numpy, to_torch
 
 _PIECE = 1 << 18
-_WORTH_MAPPING = 1 << 20
 
 
 def target_of(tensor: Any, allowed: Collection[str] = dtypes.FLOATS) -> Target:
     target = targets.existing(tensor, allowed, 0, "tensor", ordinary.WRITE_WITHOUT_GRAD)
-    if target.size * target.itemsize >= _WORTH_MAPPING and target.backend == "cpu":
+    if target.size * target.itemsize >= pages.WORTH_MAPPING_BYTES and target.backend == "cpu":
         backends.load("cpu.paging").map_pages(target)
     return target
 
@@ -88,6 +87,9 @@ def store_rounded(target: Target, values: Array) -> Array:
             values = values.to_local()
         elif values.shape != held.shape:
             values = values[(*held_box(target), ...)]
+        if is_tensor(held) and target.backend == "cpu" and isinstance(values, np.ndarray):
+            # torch's threads stay asleep, since they would spin beside the next QR's.
+            held = reinterpret(np.from_dlpack(signed_bits(held)), target.dtype)
         values = to_torch(values) if is_tensor(held) else to_numpy(values)
         if values.device == held.device:
             cast(values, out=held)

@@ -5,7 +5,7 @@ import functools
 from impl import dtypes
 from impl.formats import BFLOAT16, FLOAT16, FLOAT32, FLOAT64, FORMATS, Format
 from impl.maps import Inputs, Map, Program, program
-from impl.maps.lanes import Lane, amended, where
+from impl.maps.lanes import Lane, amended, maximum, where
 from impl.maps.rounding import STOCHASTIC, TOWARD_ZERO, normalised, pack, round_float32, sign_of, unpack
 
 
@@ -35,13 +35,18 @@ def from_float(inputs: Inputs, source: Format, fmt: Format, mode: str) -> Lane:
 
     if fmt == BFLOAT16 and source == FLOAT32:
         return amended(*_upper_half(bits, mode, inputs.word), not_finite)
+    is_not_finite = magnitude >= source.infinity
     if fmt == FLOAT64:
-        finite = sign_of(bits.to("u64") << 32, fmt) | _as_float64(magnitude)
-    elif source == FLOAT32:
-        finite = round_float32(bits, fmt, mode, inputs.word)
-    else:
+        return amended(sign_of(bits.to("u64") << 32, fmt) | _as_float64(magnitude), is_not_finite, not_finite)
+    if source == FLOAT32:
+        return amended(round_float32(bits, fmt, mode, inputs.word).to(kind), is_not_finite, not_finite)
+
+    def any_float64() -> Lane:
         finite = sign_of(bits, fmt) | pack(*unpack(magnitude, source), fmt, mode, inputs.word)
-    return amended(finite.to(kind), magnitude >= source.infinity, not_finite)
+        return where(is_not_finite, not_finite(), finite.to(kind))
+
+    rounded, is_at_an_end = _normal_float64(magnitude, fmt, mode, inputs.word)
+    return amended((sign_of(bits, fmt) | rounded).to(kind), is_at_an_end, any_float64)
 
 
 def from_integer(inputs: Inputs, fmt: Format, mode: str) -> Lane:
@@ -61,6 +66,19 @@ def _upper_half(bits: Lane, mode: str, word: Lane | None) -> tuple[Lane, Lane]:
         threshold = where(magnitude < BFLOAT16.infinity - 1, ~word.recorder.halves(word)[1], threshold)
     rounded = kept if mode == TOWARD_ZERO else where(dropped > threshold, kept + 1, kept)
     return rounded, magnitude >= BFLOAT16.infinity
+
+
+def _normal_float64(magnitude: Lane, fmt: Format, mode: str, word: Lane | None) -> tuple[Lane, Lane]:
+    """`pack` where the result is zero or normal, and below the largest; and where it may be none of those."""
+    shift = FLOAT64.mantissa_bits - fmt.mantissa_bits
+    rebias = (FLOAT64.bias - fmt.bias) << FLOAT64.mantissa_bits
+    moved = maximum(magnitude, rebias) - rebias
+    if word is not None:
+        moved += (word.to("u64") << 32) >> (64 - shift)
+    elif mode != TOWARD_ZERO:
+        moved += ((moved >> shift) & 1) + ((1 << shift - 1) - 1)
+    is_tiny = magnitude - 1 < FLOAT64.encode(fmt.value(1 << fmt.mantissa_bits)) - 1
+    return moved >> shift, is_tiny | (magnitude >= FLOAT64.encode(fmt.largest))
 
 
 def _widened(bits: Lane, fmt: Format) -> Lane:

@@ -42,6 +42,16 @@ def test_threads_share_a_large_strided_target(shape, step):
     np.testing.assert_array_equal(impl.uniform(out=out, seed=2), impl.uniform(shape, seed=2))
 
 
+@pytest.mark.parametrize(
+    "shape", [(700, 1101), (301, 255), (5, 40_001), (40_001, 5), (70, 90, 30), (300, 20, 31)]
+)
+@pytest.mark.parametrize("source", ["float32", "float64"])
+def test_stochastic_rounding_between_transposed_arrays(shape, source):
+    x = impl.normal(shape, dtype=source, seed=1)
+    out = impl.cast(np.asfortranarray(x), rounding="stochastic", out=np.empty(shape, "bfloat16", "F"), seed=2)
+    np.testing.assert_array_equal(out, impl.cast(x, rounding="stochastic", seed=2))
+
+
 @pytest.mark.parametrize(("sampler", "dtype"), DRAWS)
 @pytest.mark.parametrize("layout", [((64, 4), (1, 0), (1, 1)), ((131, 12), (1, 0), (1, -2))], ids=str)
 def test_a_transposed_matrix_whose_rows_begin_blocks(sampler, dtype, layout):

@@ -16,7 +16,7 @@ from impl.maps.casts import rounding_program
 from tests.support.layouts import guarded, layouts
 from tests.support.processes import run_code
 
-SIZES = [7, 1000, 70_001, 300_001]  # Alone, shared from a short cut, and past the short cuts.
+SIZES = [7, 1000, 70_001, 1_100_001]  # Alone, shared from a short cut, and past the short cuts.
 WRITES = {
     "constant_": lambda x: init.constant_(x, 1.5),
     "zeros_": init.zeros_,

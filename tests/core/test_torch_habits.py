@@ -100,6 +100,12 @@ def test_meta_and_fake_tensors_are_left_untouched():
     assert torch.equal(torch.get_rng_state(), state)
 
 
+def test_a_fake_mode_never_passes_for_the_values_of_a_real_tensor():
+    real = torch.ones(4)
+    with FakeTensorMode(allow_non_fake_inputs=True), pytest.raises(ValueError, match="read it outside"):
+        impl.to_numpy(real)
+
+
 class Noisy(torch.nn.Module):
     def forward(self, x):
         return (x + impl.uniform(4, dtype=x.dtype)).sum()

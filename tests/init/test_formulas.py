@@ -121,7 +121,9 @@ def test_orthogonal_is_orthogonal_and_rounded_once(shape):
     assert_same_bits(init.orthogonal_(blank(*shape), gain=3, seed=5), impl.cast(exact, "bfloat16"))
 
 
-@pytest.mark.parametrize("shape", [(128, 32), (128, 128), (129, 66), (300, 300), (200, 700), (3000, 130)])
+@pytest.mark.parametrize(
+    "shape", [(64, 32), (64, 64), (2048, 1), (128, 128), (129, 66), (300, 300), (200, 700), (3000, 130)]
+)
 def test_a_large_orthogonal_is_the_householder_one(shape):
     exact = init.orthogonal_(np.empty(shape), seed=5)
     np.testing.assert_array_max_ulp(init.orthogonal_(np.empty(shape, "f4"), seed=5), exact.astype("f4"), 1)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from impl.backends.cpu import crew, gathering, jit
+from impl.backends.cpu import crew, jit
 from impl.backends.cpu.plans import GRAIN, planner_for
 from impl.backends.cpu.records import Record
 from impl.backends.cpu.runs import Recipe, contiguous_kernel, contiguous_task
@@ -27,7 +27,7 @@ class Prepared:
 
     def __init__(self, program: Program) -> None:
         map = program.map
-        self.recipe = _recipe(program, loop_for(map).address)
+        self.recipe = _recipe(program, loop_for(map).address, not map.random)
         self.address, self.kernel, self.plan = self.recipe.address, contiguous_kernel(), planner_for(map)
         self.grain = GRAIN if map.random or map.source_kind else _CONSTANT_GRAIN_BYTES // map.itemsize
         self.weight = _COMPILED_WEIGHT if is_compiled(map) else 1
@@ -55,9 +55,6 @@ def fill(
         else:
             share_dense(program, view.array, view.address, origin, size, stream, first)
         return
-    if source is not None and not plan.reads_any_source:
-        source = gathering.contiguous(source)
-        origin = source.address
     layout, listed = plan.layout.address, 0 if rows is None else address_of(rows)
     arguments = prepared.address, view.address, origin, key, number, first >> 2, first & 3, layout, listed
     weight, for_tensor = plan.weight * prepared.weight, not isinstance(view.array, np.ndarray)
@@ -91,18 +88,17 @@ def prepare(program: Program) -> Prepared:
     return program.prepared.get("cpu") or program.prepared.setdefault("cpu", Prepared(program))
 
 
-def _recipe(program: Program, loop: int) -> Record:
+def _recipe(program: Program, loop: int, wordless: bool) -> Record:
     """A loop reads the parameters, and after them the table's address."""
     table = 0 if program.table is None else address_of(program.table)
     parameters = np.array([*program.parameters, table % 2**32, table >> 32], np.uint32)
-    return Record(Recipe(loop, parameters, program.map.itemsize, program.map.source_itemsize))
+    return Record(Recipe(loop, parameters, program.map.itemsize, program.map.source_itemsize, wordless))
 
 
 def _streaming_recipe(program: Program) -> Record:
     if "cpu streaming" not in program.prepared:
-        program.prepared.setdefault(
-            "cpu streaming", _recipe(program, streaming_loop_for(program.map).address)
-        )
+        loop = streaming_loop_for(program.map).address
+        program.prepared.setdefault("cpu streaming", _recipe(program, loop, wordless=False))
     return program.prepared["cpu streaming"]
 
 

@@ -110,7 +110,7 @@ def filling_kernel() -> Callable[..., int]:
 
     def fill_object(order: int, out: int, out_end: int, source: int, source_end: int) -> int:
         recipe, limit, describe, describe_source = record_at(Order, order)
-        _, _, itemsize, source_itemsize = record_at(Recipe, recipe)
+        _, _, itemsize, source_itemsize, _ = record_at(Recipe, recipe)
         target, origin = _layout(describe, out, itemsize), 0
         size = _dense_size(target)
         if not size or target.address + size * itemsize > out_end:

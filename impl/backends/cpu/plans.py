@@ -25,8 +25,7 @@ class Plan(NamedTuple):
     units: int
     grain: int
     weight: int
-    scratch_bytes: int = 0
-    reads_any_source: bool = True
+    scratch_bytes: int
 
 
 @functools.cache
@@ -87,38 +86,43 @@ def _by_rows(
         return None
 
     has_short_runs = indices[-1][0] < min(2 * LANES, size) and not (map.source_kind or is_compiled(map))
-    tables = table(memory), table(indices), listed_loop_for(map).address if has_short_runs else 0
+    tables = (
+        table(memory),
+        table(indices),
+        listed_loop_for(map).address if has_short_runs else 0,
+        gathering.gatherer(map.source_itemsize).address if gathers else 0,
+        gathering.axes_of(shape, source_strides) if gathers else 0,
+    )
+    gathered_itemsize = map.source_itemsize if gathers else 0
     contiguous = next((axis for axis, (_, stride) in enumerate(memory[:-1]) if stride == itemsize), None)
     if contiguous is not None and not has_rows:
         height, width = memory[contiguous][0], math.prod(size for size, _ in memory[contiguous + 1 :])
         if height * width >= LANES:
-            tiling = _tiling(tables, height, width, itemsize)
-            tiles = (
-                size // (height * width) * -(-height // tiling.tile_height) * -(-width // tiling.tile_width)
-            )
-            plan = _plan(strided.transposing_task(itemsize), tiling, tiles, shape)
-            return plan._replace(scratch_bytes=tiling.tile_height * tiling.pitch, reads_any_source=False)
+            return _by_tiles(tables, shape, height, width, itemsize, gathered_itemsize)
 
-    walk, scratch_bytes = strided.Walk(*tables, size), strided.BUFFER_ELEMENTS * itemsize
+    stretch = size
     if gathers:
         turns = any(0 < abs(stride) < abs(source[-1][1]) for _, stride in source)
-        walk = walk._replace(
-            stretch=min(gathering.BUFFER_BYTES // map.source_itemsize if turns else _SHORT_STRETCH, size),
-            gather=gathering.gatherer(map.source_itemsize).address,
-            source_axes=gathering.axes_of(shape, source_strides),
-        )
-        scratch_bytes += walk.stretch * map.source_itemsize
-    return _plan(strided.walking_task(itemsize), walk, size, shape)._replace(scratch_bytes=scratch_bytes)
+        stretch = min(gathering.BUFFER_BYTES // gathered_itemsize if turns else _SHORT_STRETCH, size)
+    scratch_bytes = strided.BUFFER_ELEMENTS * itemsize + stretch * gathered_itemsize
+    return _plan(strided.walking_task(itemsize), strided.Walk(*tables, stretch), size, shape, scratch_bytes)
 
 
-def _tiling(tables: tuple[Record, Record, int], height: int, width: int, itemsize: int) -> strided.Tiling:
-    room = _TILE_BYTES // itemsize
+def _by_tiles(
+    tables: Any, shape: Sizes, height: int, width: int, itemsize: int, gathered_itemsize: int
+) -> Plan:
+    room = _TILE_BYTES // max(itemsize, gathered_itemsize)
     tile_width = min(width, max(room // height // LANES, 1) * LANES)
     tile_height = min(height, room // tile_width // 64 * 64 or height)
     padding = 64 if tile_width >= LANES else 0  # It keeps the rows of a block out of one cache set.
-    return strided.Tiling(*tables, height, width, tile_height, tile_width, tile_width * itemsize + padding)
+    pitch = tile_width * itemsize + padding
+    tiling = strided.Tiling._make((*tables, height, width, tile_height, tile_width, pitch))
+    tiles = math.prod(shape) // (height * width) * -(-height // tile_height) * -(-width // tile_width)
+    scratch_bytes = tile_height * (pitch + tile_width * gathered_itemsize)
+    return _plan(strided.transposing_task(itemsize), tiling, tiles, shape, scratch_bytes)
 
 
-def _plan(task: Any, layout: tuple[Any, ...], units: int, shape: Sizes) -> Plan:
+def _plan(task: Any, layout: tuple[Any, ...], units: int, shape: Sizes, scratch_bytes: int = 0) -> Plan:
     size = math.prod(shape)
-    return Plan(task.address, Record(layout), units, -(-GRAIN * units // size), size // (units * GRAIN) or 1)
+    grain, weight = -(-GRAIN * units // size), size // (units * GRAIN) or 1
+    return Plan(task.address, Record(layout), units, grain, weight, scratch_bytes)

@@ -11,7 +11,7 @@ from numba.extending import register_jitable
 from impl.backends.cpu import crew, jit
 from impl.backends.cpu.pointers import call, copy_bytes, pointer, stack_bytes
 from impl.backends.cpu.records import on_stack, record_at
-from impl.backends.cpu.vectors import LANES
+from impl.backends.cpu.vectors import LANES, WORDLESS_LANES
 
 _VECTOR_BYTES = 8 * LANES
 
@@ -23,6 +23,8 @@ class Recipe(NamedTuple):
     parameters: Any
     itemsize: int
     source_itemsize: int
+    wordless: int
+    """Whether the loop takes no words, and counts vectors of `WORDLESS_LANES`."""
 
 
 class Fill(NamedTuple):
@@ -46,6 +48,7 @@ class Job(NamedTuple):
     parameters: int
     itemsize: int
     source_itemsize: int
+    wordless: int
     out: int
     source: int
     key: int
@@ -61,25 +64,15 @@ JOB_FIELDS = types.UniTuple(types.uint64, 7)
 def job_of(fields: Any) -> Job:
     """Signed, since Numba would add a uint64 and an int64 in floating point."""
     words: Any = pointer(on_stack(fields), np.int64)
-    loop, parameters, itemsize, source_itemsize = record_at(Recipe, words[0])
-    return Job(
-        loop,
-        parameters,
-        itemsize,
-        source_itemsize,
-        words[1],
-        words[2],
-        words[3],
-        words[4],
-        words[5],
-        words[6],
-    )
+    out, source, key, number, block, phase = words[1], words[2], words[3], words[4], words[5], words[6]
+    loop, parameters, itemsize, source_itemsize, wordless = record_at(Recipe, words[0])
+    return Job(loop, parameters, itemsize, source_itemsize, wordless, out, source, key, number, block, phase)
 
 
 @register_jitable
 def moved(job: Job, source: int, block: int) -> Job:
-    loop, parameters, itemsize, source_itemsize, out, _, key, number, _, phase = job
-    return Job(loop, parameters, itemsize, source_itemsize, out, source, key, number, block, phase)
+    loop, parameters, itemsize, source_itemsize, wordless, out, _, key, number, _, phase = job
+    return Job(loop, parameters, itemsize, source_itemsize, wordless, out, source, key, number, block, phase)
 
 
 @register_jitable
@@ -90,12 +83,26 @@ def word_of(job: Job, index: int) -> tuple[int, int]:
 
 
 @register_jitable
+def _make_overlapping(job: Job, out: int, source: int, count: int) -> None:
+    """Without words a vector may begin anywhere, so only the first and the last straddle cache lines."""
+    head = min((-out & 63) // job.itemsize, count - WORDLESS_LANES)
+    body, tail = divmod(count - head, WORDLESS_LANES)
+    for first, vectors in ((0, min(head, 1)), (head, body), (count - WORDLESS_LANES, min(tail, 1))):
+        if vectors:
+            at = out + first * job.itemsize, source + first * job.source_itemsize
+            call(job.loop, (at[0], at[1], job.parameters, 0, 0, 0, vectors))
+
+
+@register_jitable
 def make_run(job: Job, out: int, position: int, index: int, count: int) -> None:
     """Write `count` elements at `out`, from stream index `index` and source element `position` on."""
     spare_out, spare_source = stack_bytes(_VECTOR_BYTES), stack_bytes(_VECTOR_BYTES)
     source = job.source + position * job.source_itemsize
+    if job.wordless and count >= WORDLESS_LANES:
+        _make_overlapping(job, out, source, count)
+        return
     while count > 0:
-        block, skipped = word_of(job, index)
+        block, skipped = (0, 0) if job.wordless else word_of(job, index)
         if skipped == 0 and count >= LANES:
             made = count - count % LANES
             call(job.loop, (out, source, job.parameters, job.key, job.number, block, made // LANES))

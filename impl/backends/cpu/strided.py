@@ -25,7 +25,7 @@ from impl.backends.cpu.pointers import (
 )
 from impl.backends.cpu.records import on_stack, record_at, table_at
 from impl.backends.cpu.runs import Fill, Job, job_of, make_run, moved, word_of
-from impl.backends.cpu.vectors import BLOCKS, LANES
+from impl.backends.cpu.vectors import BLOCKS, LANES, WORDLESS_LANES
 
 BUFFER_ELEMENTS = 2048
 _LISTED_BLOCKS = 256
@@ -36,16 +36,19 @@ class Walk(NamedTuple):
     memory: Any
     indices: Any
     listed_loop: int
+    gather: int
+    """With `source_axes`, it reads a source that is not contiguous. Else 0."""
+    source_axes: Any
     stretch: int
     """The positions whose source is gathered at once."""
-    gather: int = 0
-    source_axes: Any = 0
 
 
 class Tiling(NamedTuple):
     memory: Any
     indices: Any
     listed_loop: int
+    gather: int
+    source_axes: Any
     height: int
     width: int
     tile_height: int
@@ -127,7 +130,8 @@ def walking_task(itemsize: int) -> Any:
         job, walk = job_of(fill), record_at(Walk, fill.layout)
         memory = table_at(walk.memory)
         stride, gathered = memory[-1, 1], buffer + BUFFER_ELEMENTS * itemsize
-        direct = stride == itemsize and (len(memory) == 1 or memory[-1, 0] >= 8 * LANES)
+        width, long_row = memory[-1, 0], WORDLESS_LANES if job.wordless else 8 * LANES
+        direct = stride == itemsize and (len(memory) == 1 or width >= long_row)
         stop, taken, buffered = start, 0, 0
         while start < end:
             if start == stop:
@@ -143,15 +147,36 @@ def walking_task(itemsize: int) -> Any:
                 if taken == buffered:
                     taken, buffered = 0, min(BUFFER_ELEMENTS, stop - start)
                     _make(job, walk.indices, walk.listed_loop, fill.rows, buffer, start, buffered)
-                count, made = min(count, buffered - taken), buffer + taken * itemsize
-                if stride == itemsize and count >= 16:
-                    copy_bytes(out, made, count * itemsize)
-                else:
-                    copy_spaced(itemsize, out, stride, made, itemsize, count)
+                count, rows, down = min(count, buffered - taken), 1, 0
+                if count == width and len(memory) > 1:  # Short rows go many at a time.
+                    height, down = memory[-2, 0], memory[-2, 1]
+                    rows = min((buffered - taken) // width, height - start // width % height)
+                for row in range(rows):
+                    to, made = out + row * down, buffer + (taken + row * count) * itemsize
+                    if stride == itemsize and count >= 16:
+                        copy_bytes(to, made, count * itemsize)
+                    else:
+                        copy_spaced(itemsize, to, stride, made, itemsize, count)
+                count *= rows
                 taken += count
             start += count
 
     return jit.callback(fill_walking, crew.TASK, itemsize)
+
+
+@register_jitable
+def _gather_tile(
+    tiling: Tiling, source: int, itemsize: int, out: int, corner: int, rows: int, columns: int
+) -> None:
+    axes = table_at(tiling.source_axes)
+    if (axes[-2, 0], axes[-1, 0]) == (tiling.height, tiling.width):
+        tile_axes = on_stack((3, 2, 1, 0, rows, axes[-2, 1], columns, axes[-1, 1]))  # As `axes_of` has them.
+        call(tiling.gather, (out, source + locate(axes, corner, 0)[0], tile_axes, 0, rows * columns))
+        return
+    at_once = rows if columns == tiling.width else 1
+    for row in range(0, rows, at_once):
+        position, to = corner + row * tiling.width, out + row * columns * itemsize
+        call(tiling.gather, (to, source, tiling.source_axes, position, at_once * columns))
 
 
 @functools.cache
@@ -167,18 +192,22 @@ def transposing_task(itemsize: int) -> Any:
             pointer(offsets_address, np.int64),
         )
         memory = table_at(tiling.memory)
-        _, indices, listed_loop, height, width, tile_height, tile_width, pitch = tiling
+        _, indices, listed_loop, gather, _, height, width, tile_height, tile_width, pitch = tiling
         tiles_down, tiles_across = -(-height // tile_height), -(-width // tile_width)
+        gathered = made + tile_height * pitch
         for tile in range(start, stop):
             strip, top = tile // tiles_down, tile % tiles_down * tile_height
             matrix, left = strip // tiles_across, strip % tiles_across * tile_width
             rows, columns = min(tile_height, height - top), min(tile_width, width - left)
             corner = (matrix * height + top) * width + left
-            if pitch == width * itemsize:
-                _make(job, indices, listed_loop, 0, made, corner, rows * width)
-            else:
-                for row in range(rows):
-                    _make(job, indices, listed_loop, 0, made + row * pitch, corner + row * width, columns)
+            if gather:
+                _gather_tile(tiling, fill.source, job.source_itemsize, gathered, corner, rows, columns)
+            at_once = rows if pitch == width * itemsize else 1  # Whole rows are one range of positions.
+            for row in range(0, rows, at_once):
+                position = corner + row * width
+                if gather:
+                    job = moved(job, gathered + (row * columns - position) * job.source_itemsize, job.block)
+                _make(job, indices, listed_loop, 0, made + row * pitch, position, at_once * columns)
 
             for column in range(0, columns, block_width):
                 group, first = min(block_width, columns - column), made + column * itemsize

@@ -23,7 +23,7 @@ BLOCKS = LANES // 4
 STREAMING_ALIGNMENT = 16
 _BATCH = 4
 _STRING_BYTES = 1 << 18
-_WORDLESS_LANES = LANES // 4
+WORDLESS_LANES = LANES // 4
 _IN_STREAM_ORDER = [2 * (word // 4) + word % 2 + (word & 2) * BLOCKS for word in range(LANES)]
 
 # Numba pickles a closure to key its cache, so a loop's closure holds a label and not the map.
@@ -32,7 +32,10 @@ _recordings: dict[str, Callable[[Any, list[Any]], None]] = {}
 
 @functools.cache
 def loop_for(map: Map) -> Any:
-    """A C function of three addresses, a place in the stream, and a number of vectors."""
+    """A C function of three addresses, a place in the stream, and a number of vectors.
+
+    For a map without words those have `WORDLESS_LANES`.
+    """
     if is_compiled(map):
         return map.function
     return _compile(_record_loop if map.random else _record_wordless_loop, map)
@@ -40,7 +43,7 @@ def loop_for(map: Map) -> Any:
 
 @functools.cache
 def streaming_loop_for(map: Map) -> Any:
-    """The same on x86 for a map without words: its stores skip the cache, and need `STREAMING_ALIGNMENT`."""
+    """On x86, for a map without words, in vectors of `LANES`: stores that skip the cache, and are aligned."""
     return _compile(_record_streaming_loop, map)
 
 
@@ -125,8 +128,8 @@ def _record_listed_loop(map: Map, builder: Any, arguments: list[Any]) -> None:
 def _record_wordless_loop(map: Map, builder: Any, arguments: list[Any], streaming: bool = False) -> None:
     """Memory limits these. LLVM reorders the loads of a long vector, which the prefetcher cannot follow."""
     out, source, parameters, *_, vectors = arguments
-    recorder = _recorder(builder, parameters, _WORDLESS_LANES)
-    arrays, vectors = _arrays(map, recorder, out, source), builder.mul(vectors, I64(LANES // _WORDLESS_LANES))
+    recorder = _recorder(builder, parameters, WORDLESS_LANES)
+    arrays = _arrays(map, recorder, out, source)
     if not map.source_kind and jit.is_x86():
         vectors = _store_as_string(builder, out, _record_map(map, Inputs(recorder)), vectors)
     with cgutils.for_range(builder, vectors) as loop:
@@ -140,7 +143,8 @@ def _record_wordless_loop(map: Map, builder: Any, arguments: list[Any], streamin
 
 
 def _record_streaming_loop(map: Map, builder: Any, arguments: list[Any]) -> None:
-    _record_wordless_loop(map, builder, arguments, streaming=True)
+    short_vectors = builder.mul(arguments[-1], I64(LANES // WORDLESS_LANES))
+    _record_wordless_loop(map, builder, [*arguments[:-1], short_vectors], streaming=True)
     call_named(builder, "llvm.x86.sse.sfence")
 
 
