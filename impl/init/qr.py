@@ -4,7 +4,7 @@ import importlib
 
 import numpy as np
 
-_PANEL = 128
+_PANEL = 96
 _FEWEST_ELEMENTS = 1 << 11
 _SPARE_DIMENSIONS = 32
 

@@ -68,11 +68,14 @@ def test_torchs_threads_are_borrowed_only_by_the_main_one_and_within_the_limit()
     code = """
         import torch
         from concurrent.futures import ThreadPoolExecutor
-        from impl.backends.cpu.torch_threads import parallel_for
+        from impl.backends.cpu import crew
+        def borrows(allowed):
+            crew.thread_count = lambda: allowed
+            return crew._Crew().choose(2, 1, True, 0.0)[2] > 0
         torch.set_num_threads(3)
-        print(parallel_for(3) > 0, parallel_for(2), ThreadPoolExecutor().submit(parallel_for, 3).result())
+        print(borrows(3), borrows(2), ThreadPoolExecutor().submit(borrows, 3).result())
     """
-    assert run_code(code) == "True 0 0\n"
+    assert run_code(code) == "True False False\n"
 
 
 def test_repeated_stalls_end_the_borrowing_for_a_while():

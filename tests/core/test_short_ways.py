@@ -13,6 +13,7 @@ import impl
 from impl import init, ordinary, shortcuts
 from impl.backends.cpu.filling import prepare
 from impl.maps.casts import rounding_program
+from impl.samplers.constant import constant_law
 from tests.support.layouts import guarded, layouts
 from tests.support.processes import run_code
 
@@ -84,11 +85,15 @@ def test_stores_that_skip_the_cache(monkeypatch, skipped):
 
 
 @pytest.mark.parametrize("dtype", ["uint8", "bfloat16", "float32", "int64"])
-def test_a_long_constant_at_any_address(dtype):
-    buffer = np.zeros(3_000_000, dtype)
-    init.constant_(buffer[1:-1], 3)
-    assert (buffer[1:-1] == 3).all()
-    assert buffer[0] == buffer[-1] == 0
+@pytest.mark.parametrize("margin", [1, 16])
+@pytest.mark.parametrize("streamed_from", [0, math.inf])
+def test_a_long_constant_at_any_address(monkeypatch, dtype, margin, streamed_from):
+    monkeypatch.setattr(prepare(constant_law(dtype, 3)), "streamed_from", streamed_from)
+    buffer = np.zeros(3_000_001, dtype)
+    init.constant_(buffer[margin:-margin], 3)
+    assert (buffer[margin:-margin] == 3).all()
+    assert not buffer[:margin].any()
+    assert not buffer[-margin:].any()
 
 
 def test_a_broadcast_source():

@@ -26,7 +26,8 @@ _RECOUNT_SECONDS = 1e-3
 _STALL_SECONDS, _SLOW_GRAIN_SECONDS = 1e-3, 10e-6
 _STALLS_APART_SECONDS, _ABSTENTION_SECONDS = 0.01, 0.1
 _GRAINS_WORTH_WAKING = 32
-_GRAINS_BETWEEN_SIGNALS = 1 << 10
+_PIECES_BETWEEN_SIGNALS = 32
+_MAIN_THREAD = threading.main_thread().ident
 
 
 def share(
@@ -44,15 +45,16 @@ def share(
     """
     grains = count // grain
     if grains < 2:
-        leader()(task, arguments, scratch_bytes, 0, count, grain, 1, 0, 0)
+        leader()(task, arguments, scratch_bytes, 0, count, grain, 1, 1, 0, 0)
         return
     crew, now = _crew, time.perf_counter()
     threads, own_seats, lender = crew.choose(grains, weight, for_tensor, now)
-    start, step, lead = 0, grain * threads * (_GRAINS_BETWEEN_SIGNALS // weight or 1), leader()
+    most = _GRAINS_WORTH_WAKING // weight or 1  # In one piece.
+    start, step, lead = 0, grain * most * threads * _PIECES_BETWEEN_SIGNALS, leader()
     while count - start > step:  # Ctrl-C gets through between two calls.
-        lead(task, arguments, scratch_bytes, start, start + step, grain, threads, own_seats, lender)
+        lead(task, arguments, scratch_bytes, start, start + step, grain, most, threads, own_seats, lender)
         start += step
-    lead(task, arguments, scratch_bytes, start, count, grain, threads, own_seats, lender)
+    lead(task, arguments, scratch_bytes, start, count, grain, most, threads, own_seats, lender)
     crew.last_call = end = time.perf_counter()
     if lender and end - now > _STALL_SECONDS + grains * weight * _SLOW_GRAIN_SECONDS:
         crew.note_stall(now, end)
@@ -72,16 +74,22 @@ class _Crew:
     def __init__(self) -> None:
         self._seats, self.hired, self._allowed = 0, 1, 1
         self.last_call = self._last_stall = self.borrows_after = self.counted_until = -math.inf
+        self._lender: int | None = None
         self._hiring = threading.Lock()
 
     def choose(self, grains: int, weight: int, for_tensor: bool, now: float) -> tuple[int, int, int]:
         """How many threads, and the address of either our helpers' seats or the lender of torch's."""
         if now > self.counted_until:
             self._allowed, self.counted_until = min(thread_count(), MOST_THREADS), now + _RECOUNT_SECONDS
+            self._lender = None
         threads = grains if grains < self._allowed else self._allowed
-        may_borrow = for_tensor and threads > 1 and now > self.borrows_after
-        if may_borrow and (parallel_for := torch_threads.parallel_for(self._allowed)):
-            return threads, 0, _lender(parallel_for).address
+        # Each thread that borrowed would start a team of its own.
+        if for_tensor and threads > 1 and now > self.borrows_after and threading.get_ident() == _MAIN_THREAD:
+            if (lender := self._lender) is None:
+                parallel_for = torch_threads.parallel_for(self._allowed)
+                lender = self._lender = parallel_for and _lender(parallel_for).address
+            if lender:
+                return threads, 0, lender
         if grains * weight < _GRAINS_WORTH_WAKING and now - self.last_call > _BURST_SECONDS:
             return 1, 0, 0
         return threads if threads <= self.hired else self._hire(threads), self._seats, 0

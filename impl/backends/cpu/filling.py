@@ -33,7 +33,8 @@ class Prepared:
         self.weight = _COMPILED_WEIGHT if is_compiled(map) else 1
         self.shared_from = 2 * self.grain
         # Output that no cache could keep need not be read before it is written.
-        streams = map.source_kind and not map.random and jit.is_x86()
+        # For zeros the string instruction is faster still.
+        streams = not map.random and (map.source_kind or any(program.parameters)) and jit.is_x86()
         self.streamed_from = _cache_bytes() // (map.itemsize + map.source_itemsize) if streams else math.inf
 
 

@@ -24,7 +24,6 @@ LOCKS = (_WAKING, _FINISHING)
 
 _IDLE, _ASLEEP, _INVITED, _WORKING, _AWAITED = range(5)
 _SPINS = 1 << 12
-_GRAINS_BETWEEN_TRIES = 32
 
 # Python's own locks are the portable way to sleep. They are plain semaphores, and need no GIL.
 _wait = types.ExternalFunction("PyThread_acquire_lock", types.intc(types.int64, types.intc))
@@ -37,6 +36,7 @@ class _Work(NamedTuple):
     scratch: int
     scratch_bytes: int
     grain: int
+    most_grains: int
     seats: int
     threads: int
 
@@ -54,8 +54,9 @@ def _take_pieces(work: _Work, own: int) -> None:
         end = _field(seat + _END)[0]
         start = atomics.read(seat + _CURSOR)
         while start < end:
-            # Half of what is left: long pieces are the fastest, and short ones at the end even threads out.
-            stop = min(start + ((end - start) // (2 * work.grain) + 1) * work.grain, end)
+            # Long pieces are the fastest, but no other thread can take over from one that is held up.
+            grains = min((end - start) // (2 * work.grain) + 1, work.most_grains)
+            stop = min(start + grains * work.grain, end)
             if atomics.change(seat + _CURSOR, start, stop):
                 call(work.task, (work.arguments, scratch, start, stop))
             start = atomics.read(seat + _CURSOR)
@@ -108,6 +109,7 @@ def leader() -> Callable[..., None]:
         start: int,
         stop: int,
         grain: int,
+        most_grains: int,
         threads: int,
         seats: int,
         lender: int,
@@ -117,7 +119,7 @@ def leader() -> Callable[..., None]:
         scratch = types.int64(memory.ctypes.data)
         scratch += -scratch % SEAT_BYTES
         seats = seats or scratch + threads * scratch_bytes
-        work = _Work(task, arguments, scratch, scratch_bytes, grain, seats, threads)
+        work = _Work(task, arguments, scratch, scratch_bytes, grain, most_grains, seats, threads)
         if threads == 1:
             call(task, (arguments, scratch, start, stop))
         elif lender:
@@ -126,7 +128,7 @@ def leader() -> Callable[..., None]:
         else:
             # The first seat's state says whether another caller has the helpers.
             while start < stop and not atomics.change(seats + _STATE, _IDLE, _WORKING):
-                end = min(start + _GRAINS_BETWEEN_TRIES * grain, stop)
+                end = min(start + most_grains * grain, stop)
                 call(task, (arguments, scratch, start, end))
                 start = end
             if start < stop:
@@ -136,7 +138,7 @@ def leader() -> Callable[..., None]:
         return len(memory)  # Numba frees an array after its last use.
 
     words = types.UniTuple(types.uint64, ARGUMENT_COUNT)
-    return jit.kernel(lead, types.int64(types.int64, words, *[types.int64] * 7))
+    return jit.kernel(lead, types.int64(types.int64, words, *[types.int64] * 8))
 
 
 @functools.cache

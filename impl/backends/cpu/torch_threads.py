@@ -9,7 +9,6 @@ import ctypes
 import functools
 import os
 import sys
-import threading
 from pathlib import Path
 from typing import Any
 
@@ -23,13 +22,8 @@ _is_child = False
 
 
 def parallel_for(allowed_threads: int) -> int:
-    """The address of torch's C function of that name, or 0.
-
-    It always runs the whole team, and each thread that called it would start a team of its own.
-    """
-    if _is_child or threading.get_ident() != _main_thread:
-        return 0
-    return _borrow() if sys.modules["torch"].get_num_threads() <= allowed_threads else 0
+    """The address of torch's C function of that name, which always runs the whole team, or 0."""
+    return 0 if _is_child or sys.modules["torch"].get_num_threads() > allowed_threads else _borrow()
 
 
 @functools.cache
@@ -58,6 +52,5 @@ def _note_fork() -> None:
     _is_child = True
 
 
-_main_thread = threading.main_thread().ident
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(before=_end_threads, after_in_child=_note_fork)

@@ -130,10 +130,10 @@ def _record_wordless_loop(map: Map, builder: Any, arguments: list[Any], streamin
     out, source, parameters, *_, vectors = arguments
     recorder = _recorder(builder, parameters, WORDLESS_LANES)
     arrays = _arrays(map, recorder, out, source)
-    if not map.source_kind and jit.is_x86():
+    if not (map.source_kind or streaming) and jit.is_x86():
         vectors = _store_as_string(builder, out, _record_map(map, Inputs(recorder)), vectors)
     with cgutils.for_range(builder, vectors) as loop:
-        if streaming:
+        if streaming and map.source_kind:
             source_type = arrays[1][1]
             _prefetch(builder, pointer_to(builder, source, source_type, loop.index), source_type, 4 * _BATCH)
         store = _write(map, recorder, arrays, loop.index, None)
