@@ -10,7 +10,13 @@ from impl.backends.cpu import crew, jit
 from impl.backends.cpu.plans import GRAIN, planner_for
 from impl.backends.cpu.records import Record
 from impl.backends.cpu.runs import Recipe, contiguous_kernel, contiguous_task
-from impl.backends.cpu.vectors import STREAMING_ALIGNMENT, is_compiled, loop_for, streaming_loop_for
+from impl.backends.cpu.vectors import (
+    STREAMING_ALIGNMENT,
+    is_compiled,
+    loop_for,
+    short_loop_for,
+    streaming_loop_for,
+)
 from impl.interop import Array
 from impl.layout import Place, View, address_of
 from impl.maps import Program
@@ -27,7 +33,9 @@ class Prepared:
 
     def __init__(self, program: Program) -> None:
         map = program.map
-        self.recipe = _recipe(program, loop_for(map).address, not map.random)
+        self.recipe = _recipe(
+            program, (loop_for if map.random else short_loop_for)(map).address, not map.random
+        )
         self.address, self.kernel, self.plan = self.recipe.address, contiguous_kernel(), planner_for(map)
         self.grain = GRAIN if map.random or map.source_kind else _CONSTANT_GRAIN_BYTES // map.itemsize
         self.weight = _COMPILED_WEIGHT if is_compiled(map) else 1

@@ -24,7 +24,7 @@ class Recipe(NamedTuple):
     itemsize: int
     source_itemsize: int
     wordless: int
-    """Whether the loop takes no words, and counts vectors of `WORDLESS_LANES`."""
+    """Whether the loop is one of `vectors.short_loop_for`."""
 
 
 class Fill(NamedTuple):

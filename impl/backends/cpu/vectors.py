@@ -32,18 +32,21 @@ _recordings: dict[str, Callable[[Any, list[Any]], None]] = {}
 
 @functools.cache
 def loop_for(map: Map) -> Any:
-    """A C function of three addresses, a place in the stream, and a number of vectors.
-
-    For a map without words those have `WORDLESS_LANES`.
-    """
+    """A C function of three addresses, a place in the stream, and a number of vectors."""
     if is_compiled(map):
         return map.function
     return _compile(_record_loop if map.random else _record_wordless_loop, map)
 
 
 @functools.cache
+def short_loop_for(map: Map) -> Any:
+    """The same for a map without words, whose vectors have only `WORDLESS_LANES`."""
+    return _compile(_record_short_loop, map)
+
+
+@functools.cache
 def streaming_loop_for(map: Map) -> Any:
-    """On x86, for a map without words, in vectors of `LANES`: stores that skip the cache, and are aligned."""
+    """`loop_for` on x86, for a map without words, with aligned stores that skip the cache."""
     return _compile(_record_streaming_loop, map)
 
 
@@ -125,7 +128,7 @@ def _record_listed_loop(map: Map, builder: Any, arguments: list[Any]) -> None:
         _write(map, recorder, _arrays(map, recorder, out, None), loop.index, word)
 
 
-def _record_wordless_loop(map: Map, builder: Any, arguments: list[Any], streaming: bool = False) -> None:
+def _record_short_loop(map: Map, builder: Any, arguments: list[Any], streaming: bool = False) -> None:
     """Memory limits these. LLVM reorders the loads of a long vector, which the prefetcher cannot follow."""
     out, source, parameters, *_, vectors = arguments
     recorder = _recorder(builder, parameters, WORDLESS_LANES)
@@ -142,9 +145,13 @@ def _record_wordless_loop(map: Map, builder: Any, arguments: list[Any], streamin
             store.set_metadata("nontemporal", builder.module.add_metadata([I32(1)]))
 
 
-def _record_streaming_loop(map: Map, builder: Any, arguments: list[Any]) -> None:
+def _record_wordless_loop(map: Map, builder: Any, arguments: list[Any], streaming: bool = False) -> None:
     short_vectors = builder.mul(arguments[-1], I64(LANES // WORDLESS_LANES))
-    _record_wordless_loop(map, builder, [*arguments[:-1], short_vectors], streaming=True)
+    _record_short_loop(map, builder, [*arguments[:-1], short_vectors], streaming)
+
+
+def _record_streaming_loop(map: Map, builder: Any, arguments: list[Any]) -> None:
+    _record_wordless_loop(map, builder, arguments, streaming=True)
     call_named(builder, "llvm.x86.sse.sfence")
 
 
