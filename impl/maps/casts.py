@@ -33,8 +33,6 @@ def from_float(inputs: Inputs, source: Format, fmt: Format, mode: str) -> Lane:
         sign = sign_of(bits.to("u64") << 32 if fmt == FLOAT64 else bits, fmt)
         return (sign | _infinity_or_nan(magnitude.to(sign.kind), source, fmt)).to(kind)
 
-    if fmt == BFLOAT16 and source == FLOAT32:
-        return amended(*_upper_half(bits, mode, inputs.word), not_finite)
     is_not_finite = magnitude >= source.infinity
     if fmt == FLOAT64:
         return amended(sign_of(bits.to("u64") << 32, fmt) | _as_float64(magnitude), is_not_finite, not_finite)
@@ -55,17 +53,6 @@ def from_integer(inputs: Inputs, fmt: Format, mode: str) -> Lane:
     magnitude = (where(wide < 0, 0 - wide, wide) if signed else wide).view("u64")
     rounded = pack(*normalised(magnitude, magnitude.view("i64").like(63)), fmt, mode, inputs.word)
     return sign_of(wide.view("u64"), fmt) | rounded if signed else rounded
-
-
-def _upper_half(bits: Lane, mode: str, word: Lane | None) -> tuple[Lane, Lane]:
-    """`pack` from float32 to bfloat16, on lanes half as wide, and where the value is not finite."""
-    dropped, kept = bits.recorder.halves(bits)
-    magnitude = kept & (BFLOAT16.sign_bit - 1)
-    threshold = 0x8000 - (kept & 1)
-    if word is not None:
-        threshold = where(magnitude < BFLOAT16.infinity - 1, ~word.recorder.halves(word)[1], threshold)
-    rounded = kept if mode == TOWARD_ZERO else where(dropped > threshold, kept + 1, kept)
-    return rounded, magnitude >= BFLOAT16.infinity
 
 
 def _normal_float64(magnitude: Lane, fmt: Format, mode: str, word: Lane | None) -> tuple[Lane, Lane]:

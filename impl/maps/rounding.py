@@ -45,10 +45,18 @@ def pack(significand: Lane, exponent: Lane, fmt: Format, mode: str, word: Lane |
 
 
 def round_float32(bits: Lane, fmt: Format, mode: str, word: Lane | None = None) -> Lane:
-    """`pack` for the pattern of a finite float32, with its sign, by the hardware where it can."""
+    """`pack` for the pattern of a finite float32, with its sign, by the shortest way to the same bits."""
     if mode == NEAREST and (narrowed := bits.recorder.narrow(bits.view("f32"), fmt)) is not None:
         return narrowed
-    return sign_of(bits, fmt) | pack(*unpack(bits & (FLOAT32.sign_bit - 1), FLOAT32), fmt, mode, word)
+    magnitude = bits & (FLOAT32.sign_bit - 1)
+    if fmt != BFLOAT16:
+        return sign_of(bits, fmt) | pack(*unpack(magnitude, FLOAT32), fmt, mode, word)
+    if mode != TOWARD_ZERO:
+        increment = ((bits >> 16) & 1) + 0x7FFF
+        bits += (
+            increment if word is None else where(magnitude < (fmt.infinity - 1) << 16, word >> 16, increment)
+        )
+    return bits.recorder.halves(bits)[1]
 
 
 def nearest(x: Lane, fmt: Format, bounds: tuple[Lane, Lane] | None = None) -> Lane:
@@ -59,11 +67,7 @@ def nearest(x: Lane, fmt: Format, bounds: tuple[Lane, Lane] | None = None) -> La
     if fmt != FLOAT32 and (narrowed := x.recorder.narrow(x, fmt, bounds)) is not None:
         return narrowed
     bits = (clamp(x, *bounds) if bounds else x).view("u32")
-    if fmt == FLOAT32:
-        return bits
-    if fmt == BFLOAT16:
-        return (bits + (((bits >> 16) & 1) + 0x7FFF)) >> 16
-    return round_float32(bits, fmt, NEAREST)
+    return bits if fmt == FLOAT32 else round_float32(bits, fmt, NEAREST)
 
 
 def sign_of(bits: Lane, fmt: Format) -> Lane:
