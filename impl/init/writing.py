@@ -1,5 +1,6 @@
 """An initializer's target, and writing given values into the part of it that this process holds."""
 
+import ctypes
 import functools
 from collections.abc import Callable, Collection
 from typing import Any
@@ -13,7 +14,7 @@ from impl.layout import START, Sizes, pieces, row_major
 from impl.samplers import laws
 from impl.samplers.constant import pattern_of
 from impl.targets import Target
-from impl.views import as_array, reinterpret, signed_bits, to_numpy, to_torch
+from impl.views import as_array, signed_bits, to_numpy, to_torch
 
 _PIECE = 1 << 18
 
@@ -88,8 +89,7 @@ def store_rounded(target: Target, values: Array) -> Array:
         elif values.shape != held.shape:
             values = values[(*held_box(target), ...)]
         if is_tensor(held) and target.backend == "cpu" and isinstance(values, np.ndarray):
-            # torch's threads stay asleep, since they would spin beside the next QR's.
-            held = reinterpret(np.from_dlpack(signed_bits(held)), target.dtype)
+            held = _as_numpy(target)  # Or torch's threads would wake, and spin beside the next QR's.
         values = to_torch(values) if is_tensor(held) else to_numpy(values)
         if values.device == held.device:
             cast(values, out=held)
@@ -97,3 +97,10 @@ def store_rounded(target: Target, values: Array) -> Array:
             for box, _ in pieces(held.shape, START, _PIECE):
                 held[box].copy_(cast(values[box], target.dtype))
     return target.written()
+
+
+def _as_numpy(target: Target) -> np.ndarray:
+    """`Tensor.numpy` would pin the storage's size, and NumPy 2.0's DLPack views are read-only."""
+    start, stop = target.extent()
+    memory = (ctypes.c_char * (stop - start)).from_address(start)
+    return np.ndarray(target.shape, dtypes.NUMPY_DTYPES[target.dtype], memory, strides=target.strides)
