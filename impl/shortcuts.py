@@ -69,16 +69,11 @@ def rounded(x: Any, dtype: Any, rounding: str) -> Array | None:
 
 def _shared(fill: Fill, size: int, out: Array, x: Array, maps_pages: bool) -> bool:
     """Finish on threads what the kernel has left, unless it has declined, or the long way would map pages."""
-    if size < 0 or (maps_pages and size * out.itemsize >= pages.WORTH_MAPPING_BYTES):
+    if size < 0 or (maps_pages and size * fill.itemsize >= pages.WORTH_MAPPING_BYTES):
         return False
-    backends.load("cpu.filling").share_dense(
-        fill.program, out, _address(out), 0 if x is None else _address(x), size
-    )
+    source = 0 if x is None else address_of(x) if type(x) is _ndarray else x.data_ptr()
+    fill.share(out, address_of(out) if type(out) is _ndarray else out.data_ptr(), source, size)
     return True
-
-
-def _address(x: Array) -> int:
-    return address_of(x) if type(x) is _ndarray else x.data_ptr()
 
 
 @functools.lru_cache(maxsize=256)
@@ -99,7 +94,7 @@ def _rounding(source: Any, dtype: Any, rounding: str, one_library: bool) -> Fill
     return _bound(rounding_program(source_name, name, rounding), dtype, source)
 
 
-@functools.lru_cache(maxsize=256, typed=True)
+@functools.lru_cache(maxsize=256)
 def _converting(shape: Any, source: Any, wanted: Any, rounding: str) -> tuple[Any, Fill | None]:
     name = "bfloat16" if wanted is None else dtypes.checked(wanted, dtypes.FLOATS)
     if not 0 < math.prod(shape) * dtypes.NUMPY_DTYPES[name].itemsize < pages.LARGE_BYTES:
@@ -111,7 +106,8 @@ def _converting(shape: Any, source: Any, wanted: Any, rounding: str) -> tuple[An
 
 
 def _bound(program: Program, dtype: Any, source_dtype: Any) -> Fill | None:
-    objects, prepared = backends.load("cpu.objects"), backends.load("cpu.filling").prepare(program)
+    objects, filling = backends.load("cpu.objects"), backends.load("cpu.filling")
+    prepared = filling.prepare(program)
     describers = [
         objects.describer(import_torch().Tensor) if dtypes.is_torch_dtype(each) else objects.ARRAYS
         for each in (dtype, source_dtype)
@@ -122,5 +118,6 @@ def _bound(program: Program, dtype: Any, source_dtype: Any) -> Fill | None:
         objects.Order(prepared.recipe, prepared.shared_from, *describers)
     )
     fill: Fill = functools.partial(objects.filling_kernel(), order.address)
-    fill.program, fill.order = program, order
+    fill.order, fill.itemsize = order, program.map.itemsize
+    fill.share = functools.partial(filling.share_dense, program)
     return fill
