@@ -102,5 +102,5 @@ def store_rounded(target: Target, values: Array) -> Array:
 def _as_numpy(target: Target) -> np.ndarray:
     """`Tensor.numpy` would pin the storage's size, and NumPy 2.0's DLPack views are read-only."""
     start, stop = target.extent()
-    memory = (ctypes.c_char * (stop - start)).from_address(start)
+    memory = memoryview((ctypes.c_char * (stop - start)).from_address(start))
     return np.ndarray(target.shape, dtypes.NUMPY_DTYPES[target.dtype], memory, strides=target.strides)
