@@ -1,3 +1,4 @@
+import gc
 import multiprocessing
 import os
 import threading
@@ -66,8 +67,8 @@ class Draws(Dataset):
         return [digest(impl.uniform(16, device=device, generator=self.generator)) for device in (None, "cpu")]
 
 
-def epoch(dataset, method="fork"):
-    loader = DataLoader(dataset, batch_size=None, num_workers=2, multiprocessing_context=method)
+def epoch(dataset, method="fork", workers=2):
+    loader = DataLoader(dataset, batch_size=None, num_workers=workers, multiprocessing_context=method)
     return [draw for pair in loader for draw in pair]
 
 
@@ -82,7 +83,8 @@ def test_loader_workers_differ_and_follow_torchs_seed():
 @pytest.mark.parametrize("method", ["fork", "spawn"])
 def test_a_generator_from_outside_a_worker_is_refused(method):
     with pytest.raises(ValueError, match=r"generator\.child"):
-        epoch(Draws(impl.Generator(1)), method)
+        epoch(Draws(impl.Generator(1)), method, workers=1)  # A second could still be starting at the error.
+    gc.collect()  # The traceback holds the loader, which would otherwise shut down during a later test.
 
 
 def test_a_child_made_in_the_worker_is_the_remedy():
