@@ -45,7 +45,7 @@ def number(name: str, value: Any) -> float:
 
 def real(name: str, value: Any) -> float:
     """A number that is not NaN. Both zeros give +0, so that equal arguments give equal bits."""
-    if type(value) is int and -1000 < value < 1000:
+    if type(value) is int and value.bit_length() < 64:
         return value + 0.0
     result = value if type(value) is float else number(name, value)
     if result != result:

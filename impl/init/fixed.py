@@ -26,20 +26,17 @@ _WORTH_KEEPING = 1 << 12  # Elements.
 @eager
 def constant_(tensor: Array, val: float) -> Array:
     """`val` rounded once. An integer or boolean tensor takes only a value that it holds exactly."""
-    if shortcuts.set_all(tensor, val):
-        return tensor
-    target = target_of(tensor, dtypes.REALS)
-    return target.fill(constant_law(target.dtype, val))
+    return tensor if shortcuts.set_all(tensor, val) else _set_all(tensor, val)
 
 
 @eager
 def ones_(tensor: Array) -> Array:
-    return tensor if shortcuts.set_all(tensor, 1) else constant_(tensor, 1)
+    return tensor if shortcuts.set_all(tensor, 1) else _set_all(tensor, 1)
 
 
 @eager
 def zeros_(tensor: Array) -> Array:
-    return tensor if shortcuts.set_all(tensor, 0) else constant_(tensor, 0)
+    return tensor if shortcuts.set_all(tensor, 0) else _set_all(tensor, 0)
 
 
 @eager
@@ -101,6 +98,11 @@ def assign_(tensor: Array, value: Any) -> Array:
 
 def _sharding(dtensor: Any) -> tuple[Any, Any]:
     return dtensor.device_mesh, dtensor.placements
+
+
+def _set_all(tensor: Array, val: Any) -> Array:
+    target = target_of(tensor, dtypes.REALS)
+    return target.fill(constant_law(target.dtype, val))
 
 
 def _diagonal(length: int) -> tuple[Any, ...]:

@@ -56,8 +56,8 @@ def mark(target: Target, points: Callable[..., tuple[Any, ...]], *numbers: int) 
     """Write ones at the indices `points(*numbers)`, and zeros elsewhere."""
     target.fill(laws.constant(0, target.itemsize))
     if target.backend == "cpu" and target.size and target.place is START:
-        setting = _marks(points, numbers, target.shape, target.strides, target.dtype)
-        setting[0](target.address, *setting[1:])
+        set_at, offsets, one = _marks(points, numbers, target.shape, target.strides, target.dtype)
+        set_at(target.address, offsets, one)
     else:
         set_points(target, points(*numbers), 1)
     return target.result

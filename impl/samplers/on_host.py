@@ -7,7 +7,7 @@ import numpy as np
 
 from impl import allocation, backends, dtypes, views
 from impl.interop import Array, is_sharded
-from impl.layout import View
+from impl.layout import address_of
 from impl.maps import Program
 from impl.samplers import laws
 from impl.seeding import Operator
@@ -31,7 +31,7 @@ def write_indices(target: Target, make: Callable[[int], None]) -> Array:
         make(target.address)
     else:
         indices = np.empty(target.shape, np.int64)
-        make(View(indices).address)
+        make(address_of(indices))
         backends.load("host_copy").store(target.array, indices.astype(f"i{target.itemsize}", copy=False))
     return target.written()
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from impl import arguments, backends, dtypes, targets
 from impl.interop import Array, eager, import_torch, is_tensor
-from impl.layout import View
+from impl.layout import address_of
 from impl.samplers import laws, on_host
 from impl.samplers.copies import Source
 from impl.seeding import Operator, take_stream
@@ -67,7 +67,7 @@ def shuffle(
         return source.deliver(source.blank(shape), target)
     order = np.empty(shape[axis], np.int64)
     backends.load("cpu.permuting").sort_keys(
-        laws.WORDS, stream, View(order).address, len(order), is_tensor(source.x)
+        laws.WORDS, stream, address_of(order), len(order), is_tensor(source.x)
     )
     if isinstance(source.values, np.ndarray):
         return source.deliver(_taken(source.values, order, axis), target)

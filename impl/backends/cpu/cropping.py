@@ -9,10 +9,10 @@ import numpy as np
 
 from impl.backends.cpu import crew, gathering, jit
 from impl.backends.cpu.filling import prepare
+from impl.backends.cpu.gathering import locate
 from impl.backends.cpu.pointers import call, pointer
 from impl.backends.cpu.records import Record, record_at, table, table_at
 from impl.backends.cpu.runs import Fill, job_of, make_run
-from impl.backends.cpu.strided import locate
 from impl.layout import Sizes, merged_axes
 from impl.maps import Program
 

@@ -64,6 +64,23 @@ def axes_of(shape: tuple[int, ...], strides: tuple[int, ...]) -> Record:
     return table([(1, 0), (1, 0), *merged_axes(shape, strides)])
 
 
+@register_jitable
+def locate(axes: np.ndarray, position: int, rows: int) -> tuple[int, int]:
+    """The offset of a position, and how many elements its innermost axis has left.
+
+    `rows`, if not null, renumbers the outermost axis.
+    """
+    offset, room = 0, axes[-1, 0] - position
+    for axis in range(len(axes) - 1, 0, -1):
+        outer = types.int64(np.uint64(position) // np.uint64(axes[axis, 0]))
+        inner = position - outer * axes[axis, 0]
+        if axis == len(axes) - 1:
+            room = axes[axis, 0] - inner
+        offset += inner * axes[axis, 1]
+        position = outer
+    return offset + (pointer(rows, np.int64)[position] if rows else position) * axes[0, 1], room
+
+
 @register_jitable(forceinline=True)
 def _copy_row(out: int, source: int, size: int, down: int) -> None:
     """Fetch the next row meanwhile, since the processor cannot guess where that begins."""
@@ -95,11 +112,8 @@ def gatherer(itemsize: int) -> Any:
         height, down, width, across = axes[-2, 0], axes[-2, 1], axes[-1, 0], axes[-1, 1]
         pitch, stop = width * itemsize, start + count
         while start < stop:
-            corner, rest = address, start
-            for axis in range(len(axes) - 1, 0, -1):
-                corner += rest % axes[axis, 0] * axes[axis, 1]
-                rest //= axes[axis, 0]
-            columns = min(width - start % width, stop - start)
+            offset, room = locate(axes, start, 0)
+            corner, columns = address + offset, min(room, stop - start)
             wanted = min(height - start // width % height, (stop - start) // width) if columns == width else 1
             rows, turned = wanted if down else 1, 0
             if down == itemsize and rows >= block_rows:

@@ -8,10 +8,10 @@ import functools
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba import types
 from numba.extending import register_jitable
 
 from impl.backends.cpu import crew, jit
+from impl.backends.cpu.gathering import locate
 from impl.backends.cpu.pointers import (
     BLOCK_COLUMN_BYTES,
     BLOCK_OFFSET_BYTES,
@@ -63,23 +63,6 @@ class Strips(NamedTuple):
     row_blocks: int
     pitch: int
     source_pitch: int
-
-
-@register_jitable
-def locate(axes: np.ndarray, position: int, rows: int) -> tuple[int, int]:
-    """The offset of a position, and how many elements its innermost axis has left.
-
-    `rows`, if not null, renumbers the outermost axis.
-    """
-    offset, room = 0, axes[-1, 0] - position
-    for axis in range(len(axes) - 1, 0, -1):
-        outer = types.int64(np.uint64(position) // np.uint64(axes[axis, 0]))
-        inner = position - outer * axes[axis, 0]
-        if axis == len(axes) - 1:
-            room = axes[axis, 0] - inner
-        offset += inner * axes[axis, 1]
-        position = outer
-    return offset + (pointer(rows, np.int64)[position] if rows else position) * axes[0, 1], room
 
 
 @register_jitable

@@ -18,12 +18,11 @@ _FORKED_WITHOUT_EXEC = 0x40  # Among Linux's flags of a process.
 _PAUSE_SOFTLY = 1
 
 _library: Any = None
-_is_child = False
 
 
 def parallel_for(allowed_threads: int) -> int:
     """The address of torch's C function of that name, which always runs the whole team, or 0."""
-    return 0 if _is_child or sys.modules["torch"].get_num_threads() > allowed_threads else _borrow()
+    return 0 if _is_child() or sys.modules["torch"].get_num_threads() > allowed_threads else _borrow()
 
 
 @functools.cache
@@ -35,7 +34,7 @@ def _borrow() -> int:
         function, _ = library.torch_parallel_for, library.omp_pause_resource_all
     except (OSError, AttributeError):  # Another system, or a torch that was built without OpenMP.
         return 0
-    if flags & _FORKED_WITHOUT_EXEC or os.getpid() != IMPORTING_PROCESS:  # Before this module was loaded.
+    if flags & _FORKED_WITHOUT_EXEC:  # Before `impl` was imported.
         return 0
     _library = library
     return ctypes.cast(function, ctypes.c_void_p).value or 0
@@ -43,14 +42,13 @@ def _borrow() -> int:
 
 def _end_threads() -> None:
     """The next parallel operator starts new ones."""
-    if _library is not None and not _is_child:
+    if _library is not None and not _is_child():
         _library.omp_pause_resource_all(_PAUSE_SOFTLY)
 
 
-def _note_fork() -> None:
-    global _is_child
-    _is_child = True
+def _is_child() -> bool:
+    return os.getpid() != IMPORTING_PROCESS
 
 
 if hasattr(os, "register_at_fork"):
-    os.register_at_fork(before=_end_threads, after_in_child=_note_fork)
+    os.register_at_fork(before=_end_threads)

@@ -6,9 +6,10 @@ Threads share the int64 tables, which they seldom touch, and each keeps one smal
 import numpy as np
 
 from impl import dtypes
+from impl.backends.cpu.gathering import BUFFER_BYTES
 from impl.backends.cpu.grouping import histogram
 from impl.backends.cpu.grouping.elements import KINDS, ORDERS
-from impl.backends.cpu.grouping.stretches import BUFFER_BYTES, GRAIN, each_stretch
+from impl.backends.cpu.grouping.stretches import GRAIN, each_stretch
 from impl.backends.cpu.threads import thread_count
 from impl.distinct.request import Found, Request
 from impl.layout import View
