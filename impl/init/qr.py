@@ -16,7 +16,7 @@ def by_reflections(matrix: np.ndarray) -> np.ndarray:
 
 
 def in_place(columns: np.ndarray) -> None:
-    """The same Q, to about 1e-14, from matrix products alone. `columns` is float64, in Fortran order.
+    """The same Q, to about 1e-13, from matrix products alone. `columns` is float64, in Fortran order.
 
     Gaussian columns are well conditioned while dimensions are left to spare. Only the last ones of a
     matrix that is almost square need more care.
