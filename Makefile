@@ -38,7 +38,7 @@ LOWER_BOUNDS := import tomllib; project = tomllib.load(open("pyproject.toml", "r
 
 oldest: .envs/oldest/installed
 	$(OLDEST) -m pytest tests --ignore tests/exhaustive --ignore tests/benchmarks \
-		--ignore tests/runner/test_framework_faults.py -k "not test_gpt2_has_the_streams_of_its_names" $(ARGS)
+		--ignore tests/conformance/adapters/test_framework_faults.py -k "not test_gpt2_has_the_streams_of_its_names" $(ARGS)
 	$(OLDEST) -m pytest conformance
 
 gpu: setup

@@ -1,37 +1,5 @@
-"""`python -m conformance`: run the suite, list its checks, audit a file, or render results."""
-
-import argparse
-import importlib
 import sys
 
-from conformance.extra import require
+from conformance.cli.main import main
 
-# Each command's module, its summary, and what it needs of the extra.
-COMMANDS = {
-    "run": ("conformance.runner.command", "check backends", ["pytest", "tqdm"]),
-    "list": ("conformance.runner.listing", "list the checks", ["tqdm"]),
-    "audit": ("conformance.auditing.command", "test a file of samples against a law", []),
-    "report": ("conformance.report.command", "render result files as one page", ["jinja2", "tqdm"]),
-}
-
-
-def main(argv: list[str]) -> int:
-    parser = argparse.ArgumentParser(prog="python -m conformance")
-    summaries = "; ".join(f"{name}: {summary}" for name, (_, summary, _) in COMMANDS.items())
-    parser.add_argument("command", choices=COMMANDS, help=summaries)
-    name = parser.parse_args(argv[:1]).command
-    module, summary, needs = COMMANDS[name]
-    try:
-        require(*needs, error=ImportError)
-    except ImportError as error:
-        parser.exit(4, f"{parser.prog} {name}: {error}\n")
-    command = importlib.import_module(module)
-    parser = argparse.ArgumentParser(prog=f"{parser.prog} {name}", description=summary, allow_abbrev=False)
-    command.add_arguments(parser)
-    if name == "run":
-        return command.main(argv[1:], parser)
-    return command.main(parser.parse_args(argv[1:]))
-
-
-if __name__ == "__main__":
-    sys.exit(main(sys.argv[1:]))
+sys.exit(main(sys.argv[1:]))

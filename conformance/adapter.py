@@ -38,7 +38,7 @@ Values::
     unique_consecutive(x, | return_inverse, return_counts, axis)
     unique_all, unique_counts, unique_inverse, unique_values(x)
 
-Circumstances repeat the sampler named `operator`, with its keywords::
+Variants repeat the sampler named `operator`, with its keywords::
 
     strided(operator, shape, layout, **keywords)     into a "transposed" or "sliced" target
     threaded(operator, shape, threads, **keywords)   on that many threads
@@ -76,7 +76,7 @@ ALWAYS_PASSED: Mapping[str, Mapping[str, Any]] = {
     **{f"{name}_{law}_": _RANDOM for name in ("xavier", "kaiming", "lecun") for law in ("uniform", "normal")},
     **{name: {"seed": None} for name in ("permutation", "shuffle", "random_crop", "multinomial")},
 }
-CIRCUMSTANCES = ("strided", "threaded", "sharded", "successive")
+VARIANTS = ("strided", "threaded", "sharded", "successive")
 
 
 class Unsupported(Exception):

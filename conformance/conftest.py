@@ -1,6 +1,6 @@
 import pytest
 
-from conformance.extra import require
+from conformance.cli.extra import require
 
 require("tqdm", error=pytest.UsageError)
 

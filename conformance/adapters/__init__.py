@@ -5,11 +5,11 @@ import importlib
 from conformance.adapter import Adapter
 
 BUILT_IN = {
-    "impl-cpu": "ours:Arrays",
-    "impl-torch": "ours_torch:CpuTensors",
-    "impl-cuda": "ours_torch:CudaTensors",
-    "impl-cuda-interpreter": "ours_torch:Interpreter",
-    "impl-host-copy": "ours_torch:HostCopy",
+    "impl-cpu": "impl_numpy:Arrays",
+    "impl-torch": "impl_torch:CpuTensors",
+    "impl-cuda": "impl_torch:CudaTensors",
+    "impl-cuda-interpreter": "impl_torch:Interpreter",
+    "impl-host-copy": "impl_torch:HostCopy",
     "numpy": "numpy:NumPy",
     "torch": "torch:Torch",
     "torch-cuda": "torch:TorchCuda",
@@ -18,7 +18,7 @@ BUILT_IN = {
     "tensorflow": "tensorflow:TensorFlow",
     "paddle": "paddle:Paddle",
 }
-OURS = [name for name in BUILT_IN if name.startswith("impl-")]
+IMPL_BACKENDS = [name for name in BUILT_IN if name.startswith("impl-")]
 
 # What installs each module that a built-in backend may miss.
 INSTALL = {

@@ -11,12 +11,12 @@ from typing import Any
 import numpy as np
 
 from conformance.adapter import Adapter
-from conformance.reproducer.spelling import spell_values
+from conformance.adapters.literals import values_literal
 
 
-def spell_array(array: np.ndarray, home_of_bfloat16: str = "ml_dtypes") -> str:
+def array_literal(array: np.ndarray, home_of_bfloat16: str = "ml_dtypes") -> str:
     home = home_of_bfloat16 if array.dtype.name == "bfloat16" else "np"
-    return f"np.array({spell_values(array)}, dtype={home}.{array.dtype.name})"
+    return f"np.array({values_literal(array)}, dtype={home}.{array.dtype.name})"
 
 
 def converting(
@@ -48,10 +48,10 @@ class Framework(Adapter):
     def read(self, tensor: Any) -> np.ndarray:
         return np.asarray(tensor)
 
-    def spell(self, array: np.ndarray) -> str:
+    def literal(self, array: np.ndarray) -> str:
         """Source for what `load` returns."""
-        return spell_array(array)
+        return array_literal(array)
 
-    def spell_reading(self, name: str, floating: bool) -> str:
+    def reading(self, name: str, floating: bool) -> str:
         """Source for the tensor `name` as a NumPy array, of float64 if it is floating point."""
         return f"np.asarray({name}).astype(float)" if floating else f"np.asarray({name})"

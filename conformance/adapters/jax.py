@@ -7,7 +7,7 @@ import jax
 import jax.numpy as jnp
 
 from conformance.adapter import Conventions, Unavailable, Unsupported
-from conformance.adapters.framework import Framework, spell_array
+from conformance.adapters.framework import Framework, array_literal
 
 Shape = tuple[int, ...]
 
@@ -150,8 +150,8 @@ class Jax(Framework):
     def versions(self) -> dict[str, str]:
         return {"jax": jax.__version__}
 
-    def spell(self, array: Any) -> str:
-        return spell_array(array, "jnp")
+    def literal(self, array: Any) -> str:
+        return array_literal(array, "jnp")
 
 
 class JaxCuda(Jax):

@@ -87,5 +87,5 @@ class NumPy(Framework):
     def versions(self) -> dict[str, str]:
         return {"numpy": np.__version__, "ml_dtypes": ml_dtypes.__version__}
 
-    def spell_reading(self, name: str, floating: bool) -> str:
+    def reading(self, name: str, floating: bool) -> str:
         return f"{name}.astype(float)" if floating else name

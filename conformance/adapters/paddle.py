@@ -8,7 +8,7 @@ import paddle
 
 from conformance.adapter import Conventions, Unsupported
 from conformance.adapters.framework import Framework
-from conformance.reproducer.spelling import spell_values
+from conformance.adapters.literals import values_literal
 
 Shape = tuple[int, ...]
 Seed = int | None
@@ -155,11 +155,11 @@ class Paddle(Framework):
         array = tensor.numpy()
         return array.view(ml_dtypes.bfloat16) if tensor.dtype == paddle.bfloat16 else array
 
-    def spell(self, array: np.ndarray) -> str:
+    def literal(self, array: np.ndarray) -> str:
         if array.dtype == ml_dtypes.bfloat16:
-            return f"paddle.to_tensor(np.array({spell_values(array)}, np.float32)).astype('bfloat16')"
+            return f"paddle.to_tensor(np.array({values_literal(array)}, np.float32)).astype('bfloat16')"
         view = ".view(np.int16)" if array.dtype == np.uint16 else ""
-        return f"paddle.to_tensor(np.array({spell_values(array)}, np.{array.dtype.name}){view})"
+        return f"paddle.to_tensor(np.array({values_literal(array)}, np.{array.dtype.name}){view})"
 
-    def spell_reading(self, name: str, floating: bool) -> str:
+    def reading(self, name: str, floating: bool) -> str:
         return f"{name}.astype('float64').numpy()" if floating else f"np.asarray({name})"

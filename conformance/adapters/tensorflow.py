@@ -8,7 +8,7 @@ import tensorflow as tf
 
 from conformance.adapter import Conventions, Unsupported
 from conformance.adapters.framework import Framework
-from conformance.reproducer.spelling import spell_values
+from conformance.adapters.literals import values_literal
 
 Shape = tuple[int, ...]
 Seed = int | None
@@ -157,5 +157,5 @@ class TensorFlow(Framework):
     def read(self, tensor: Any) -> np.ndarray:
         return np.asarray(tensor.numpy())
 
-    def spell(self, array: Any) -> str:
-        return f"tf.constant(np.array({spell_values(array)}, tf.{array.dtype.name}.as_numpy_dtype))"
+    def literal(self, array: Any) -> str:
+        return f"tf.constant(np.array({values_literal(array)}, tf.{array.dtype.name}.as_numpy_dtype))"

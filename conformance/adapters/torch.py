@@ -7,8 +7,8 @@ import torch
 
 from conformance.adapter import Conventions, Unsupported
 from conformance.adapters.framework import Framework
+from conformance.adapters.literals import has_negative_nan, values_literal
 from conformance.adapters.tensors import cuda_device_name, to_array, to_tensor
-from conformance.reproducer.spelling import has_negative_nan, spell_values
 
 Shape = tuple[int, ...]
 Seed = int | None
@@ -179,15 +179,15 @@ class Torch(Framework):
     def read(self, tensor: Any) -> np.ndarray:
         return to_array(tensor)
 
-    def spell(self, array: np.ndarray) -> str:
+    def literal(self, array: np.ndarray) -> str:
         move = ".cuda()" if self.calls.placement else ""
         if array.dtype.name == "bfloat16" and has_negative_nan(array):
             # torch's conversion to bfloat16 drops a NaN's sign, and its CUDA sort looks at that sign.
-            bits = spell_values(array.view(np.int16))
+            bits = values_literal(array.view(np.int16))
             return f"torch.tensor({bits}, dtype=torch.int16).view(torch.bfloat16){move}"
-        return f"torch.tensor({spell_values(array)}, dtype=torch.{array.dtype.name}){move}"
+        return f"torch.tensor({values_literal(array)}, dtype=torch.{array.dtype.name}){move}"
 
-    def spell_reading(self, name: str, floating: bool) -> str:
+    def reading(self, name: str, floating: bool) -> str:
         return (
             name + (".cpu()" if self.calls.placement else "") + (".double()" if floating else "") + ".numpy()"
         )

@@ -8,7 +8,7 @@ import numpy as np
 
 from conformance.adapter import Level
 from conformance.oracle.distributions import Distribution, Uniform, is_bounded, named
-from conformance.oracle.formats import FORMATS, HALVES
+from conformance.oracle.formats import DTYPES_16BIT, FORMATS
 from conformance.stats import verdicts
 from conformance.stats.finding import Finding
 from conformance.stats.histogram import Histogram
@@ -185,7 +185,7 @@ def _format_name(stored: np.dtype, dtype: Any) -> str:
         )
     name = getattr(dtype, "__name__", str(dtype)).removeprefix("torch.")
     allowed = (
-        HALVES
+        DTYPES_16BIT
         if _is_words(stored)
         else [n for n, f in FORMATS.items() if n == stored.name or f.width < 8 * stored.itemsize]
     )
@@ -210,6 +210,8 @@ def _fits(x: np.ndarray, dtype: str) -> bool:
 
 def _remarks(head: np.ndarray, dtype: str) -> tuple[str, ...]:
     remarks = [f"With only {len(head):,} values, only large faults can show."] if len(head) < FEW else []
-    if dtype not in HALVES and (half := next((name for name in HALVES if _fits(head, name)), None)):
+    if dtype not in DTYPES_16BIT and (
+        half := next((name for name in DTYPES_16BIT if _fits(head, name)), None)
+    ):
         remarks.append(f"These look like widened {half} values. If they are, give {half} as the dtype.")
     return tuple(remarks)

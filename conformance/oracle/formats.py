@@ -116,7 +116,7 @@ FORMATS = {
         Format("float64", np.dtype(np.float64), 11, 52),
     )
 }
-HALVES = ("bfloat16", "float16")
+DTYPES_16BIT = ("bfloat16", "float16")
 
 
 def widen(x: np.ndarray) -> np.ndarray:

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from html import escape
 from itertools import groupby
 
-from conformance.check import Plot
+from conformance.stats.plot import Plot
 
 WIDTH, HEIGHT = 520, 210
 LEFT, RIGHT, TOP, BOTTOM = 62, 506, 26, 172

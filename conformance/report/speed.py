@@ -5,7 +5,7 @@ from collections import Counter
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from conformance.records import read_record
+from conformance.results.records import read_record
 
 FORMAT = 1
 BANDS = {10**4: "under 10,000 elements", 10**7: "from 10,000 to 10 million", math.inf: "from 10 million up"}

@@ -1,19 +1,24 @@
 """Run a failure's reproducer, and see that it prints what the adapter's own calls give."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 
 from conformance.adapter import Unsupported
-from conformance.call import BackendError, BackendLost, first_line
-from conformance.check import Failure
+from conformance.adapters.literals import widened
+from conformance.harness.call import BackendError, BackendLost, first_line
+from conformance.harness.check import Failure
 from conformance.reproducer.script import kinds_of
-from conformance.reproducer.spelling import widened
 from conformance.results import Reproducer
-from conformance.runner.isolated import Host
 
 LONGEST_OUTPUT = 400
+
+
+class Host(Protocol):
+    """A process that answers the requests `call`, `write_script` and `run_script`."""
+
+    def request(self, name: str, *args: Any) -> Any: ...
 
 
 def reproduce(failure: Failure, host: Host, bare_host: Host) -> Reproducer | None:

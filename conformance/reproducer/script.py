@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 
 from conformance.adapter import Adapter
-from conformance.adapters.framework import Framework, spell_array
-from conformance.call import Call
+from conformance.adapters.framework import Framework, array_literal
+from conformance.adapters.literals import TooLarge, is_floating
+from conformance.harness.call import Call
 from conformance.reproducer.inline import inline, literal
-from conformance.reproducer.spelling import TooLarge, is_floating
 
 # For each call's result, or each part of a tuple: is it floating point? None where there was no result.
 Kinds = bool | tuple[bool, ...] | None
@@ -52,8 +52,8 @@ class _Writer:
     def setup(self) -> list[str]:
         return [f"backend = {type(self.adapter).__name__}()"]
 
-    def spell(self, array: np.ndarray) -> str:
-        return spell_array(array)
+    def literal(self, array: np.ndarray) -> str:
+        return array_literal(array)
 
     def read(self, name: str, floating: bool) -> str:
         return f"{name}.astype(float)" if floating else name
@@ -69,7 +69,7 @@ class _Writer:
             if not isinstance(value, np.ndarray):
                 return literal(value.item() if isinstance(value, np.generic) else value)
             variable = f"given{len(lines) or ''}"
-            lines.append(f"{variable} = {self.spell(value)}")
+            lines.append(f"{variable} = {self.literal(value)}")
             return ast.Name(variable)
 
         args = [argument(value) for value in call.args]
@@ -98,11 +98,11 @@ class _FrameworkWriter(_Writer):
         has_setup = hasattr(self.adapter.calls, "_setup")
         return list(map(_unparse, self.expand("_setup", [], {}))) if has_setup else []
 
-    def spell(self, array: np.ndarray) -> str:
-        return self.adapter.spell(array)
+    def literal(self, array: np.ndarray) -> str:
+        return self.adapter.literal(array)
 
     def read(self, name: str, floating: bool) -> str:
-        return self.adapter.spell_reading(name, floating)
+        return self.adapter.reading(name, floating)
 
     def expand(self, method: str, args: list[ast.expr], keywords: dict[str, ast.expr]) -> list[ast.stmt]:
         statements, result = inline(self.adapter.calls, method, args, keywords)

@@ -3,8 +3,8 @@
 from typing import Any
 
 from conformance.adapter import Unavailable
-from conformance.backend import Backend
-from conformance.call import BackendError, BackendLost, Call
+from conformance.harness.backend import Backend
+from conformance.harness.call import BackendError, BackendLost, Call
 from conformance.runner.process import Process
 from conformance.runner.worker import Description
 

@@ -8,7 +8,7 @@ from typing import Any
 
 from conformance.adapter import LEVELS
 from conformance.adapters import BUILT_IN
-from conformance.backend import TIERS
+from conformance.harness.backend import TIERS
 
 
 def backend_name(text: str) -> str:

@@ -9,20 +9,20 @@ import pytest
 
 from conformance import results
 from conformance.adapter import LEVELS
-from conformance.adapters import OURS
-from conformance.catalogue import all_checks, matches
-from conformance.check import Check, checks_of, family_of
-from conformance.records import build
+from conformance.adapters import IMPL_BACKENDS
+from conformance.checks.catalogue import all_checks
+from conformance.harness.check import Check, checks_of, family_of, matches
+from conformance.results.records import build
 from conformance.runner import summary
+from conformance.runner.backend_under_test import BackendUnderTest
 from conformance.runner.items import CheckItem
-from conformance.runner.subject import Subject
 
 
 class Plugin:
     def __init__(self, config: pytest.Config) -> None:
         self.config = config
         self.options = options = config.option
-        self.subjects = {name: Subject(name, options) for name in options.backend or OURS}
+        self.backends = {name: BackendUnderTest(name, options) for name in options.backend or IMPL_BACKENDS}
         self.runs: list[results.Run] = []
         self.without_a_pass: list[str] = []
         for level in LEVELS:
@@ -31,14 +31,14 @@ class Plugin:
             self._validate()
             if not (options.collectonly or options.help):
                 with ThreadPoolExecutor() as pool:
-                    list(pool.map(Subject.load, self.subjects.values()))
+                    list(pool.map(BackendUnderTest.load, self.backends.values()))
         except (ValueError, OSError) as error:
             self.pytest_unconfigure()
             raise pytest.UsageError(str(error)) from None
 
     def _validate(self) -> None:
         options = self.options
-        if options.known_failures and len(self.subjects) != 1:
+        if options.known_failures and len(self.backends) != 1:
             raise ValueError("--known-failures belongs to one backend: give --backend once")
         for pattern in options.select:
             if not any(matches(check.id, pattern) for check in all_checks()):
@@ -63,18 +63,18 @@ class Plugin:
         if not (checks := checks_of(obj)):
             return None
         return [
-            CheckItem.from_parent(collector, check=check, subject=subject)
+            CheckItem.from_parent(collector, check=check, under_test=under_test)
             for check in filter(self._is_selected, checks)
-            for subject in self.subjects.values()
+            for under_test in self.backends.values()
         ]
 
     def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> None:
-        names = list(self.subjects)
-        items.sort(key=lambda item: names.index(item.subject.name) if isinstance(item, CheckItem) else -1)
+        names = list(self.backends)
+        items.sort(key=lambda item: names.index(item.under_test.name) if isinstance(item, CheckItem) else -1)
 
     def pytest_runtest_teardown(self, item: pytest.Item, nextitem: pytest.Item | None) -> None:
-        if isinstance(item, CheckItem) and getattr(nextitem, "subject", None) is not item.subject:
-            item.subject.close()
+        if isinstance(item, CheckItem) and getattr(nextitem, "under_test", None) is not item.under_test:
+            item.under_test.close()
 
     @pytest.hookimpl(wrapper=True)
     def pytest_runtest_makereport(self, item: pytest.Item) -> Generator[None, Any, Any]:
@@ -86,7 +86,7 @@ class Plugin:
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         if hasattr(report, "conformance"):
             name, result = report.conformance
-            self.subjects[name].results.append(build(results.Result, result))
+            self.backends[name].results.append(build(results.Result, result))
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_report_teststatus(self, report: pytest.TestReport) -> tuple[str, str, str] | None:
@@ -99,7 +99,7 @@ class Plugin:
         return result["outcome"], letter, result["outcome"].upper()
 
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
-        self.runs = [subject.record() for subject in self.subjects.values() if subject.results]
+        self.runs = [under_test.record() for under_test in self.backends.values() if under_test.results]
         if not self.runs or hasattr(self.config, "workerinput"):
             return
         idle = [run.backend for run in self.runs if all(result.outcome != "pass" for result in run.results)]
@@ -124,14 +124,14 @@ class Plugin:
             section(title, [] if self.options.no_summary else summary.failures_past_the_level(run))
             section(f"{run.backend}: stale known failures", run.stale)
         absent = [
-            f"{s.name} was not run: {s.why_unavailable}" for s in self.subjects.values() if not s.backend
+            f"{s.name} was not run: {s.why_unavailable}" for s in self.backends.values() if not s.backend
         ]
         idle = [f"{name} passed no check, which is not a success" for name in self.without_a_pass]
         section("conformance", [*summary.table(self.runs), *absent, *idle])
 
     def pytest_unconfigure(self) -> None:
-        for subject in self.subjects.values():
-            subject.close()
+        for under_test in self.backends.values():
+            under_test.close()
 
 
 def _unknown(option: str, value: str, choices: Iterable[str]) -> ValueError:

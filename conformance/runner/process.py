@@ -11,7 +11,7 @@ import threading
 from pathlib import Path
 from typing import Any
 
-from conformance.call import BackendLost
+from conformance.harness.call import BackendLost
 
 # Loads this very package, and nothing that lies beside it, into an environment that need not have it.
 _SERVE = f"""

@@ -4,8 +4,8 @@ from collections import Counter
 from collections.abc import Iterator
 
 from conformance.adapter import LEVELS
+from conformance.harness.verdict import OUTCOMES
 from conformance.results import Run
-from conformance.verdict import OUTCOMES
 
 
 def table(runs: list[Run]) -> Iterator[str]:

@@ -15,7 +15,7 @@ from typing import Any
 
 from conformance.adapter import LEVELS, Adapter, Conventions, Level, Unavailable, Unsupported
 from conformance.adapters import INSTALL, adapter_class
-from conformance.call import BackendError, Call
+from conformance.harness.call import BackendError, Call
 from conformance.reproducer.script import write_script
 
 

@@ -5,8 +5,8 @@ from functools import cached_property
 
 import numpy as np
 
-from conformance.check import Plot
 from conformance.stats.finding import Evidence, about, number
+from conformance.stats.plot import Plot
 
 PLOTTED = 24
 

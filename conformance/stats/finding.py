@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from conformance.adapter import Level
-from conformance.check import Plot
+from conformance.stats.plot import Plot
 
 ALPHA = 5e-10
 """The chance of a false alarm in one finding. A finding that runs several tests divides it among them."""

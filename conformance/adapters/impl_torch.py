@@ -1,0 +1,75 @@
+"""`impl` on tensors, through each of its backends."""
+
+import contextlib
+import os
+from typing import Any
+
+import numpy as np
+import torch
+
+import impl
+from conformance.adapters.impl_numpy import Arrays, Shape
+from conformance.adapters.tensors import cuda_device_name, to_array, to_tensor
+from conformance.adapters.torch import Calls
+
+
+class Tensors(Arrays):
+    device: str = "cpu"
+    libraries: tuple[str, ...] = (*Arrays.libraries, "torch")
+
+    def load(self, array: np.ndarray) -> torch.Tensor:
+        return to_tensor(array, self.device)
+
+    def read(self, result: Any) -> np.ndarray:
+        if result.device.type != self.device:
+            raise TypeError(f"the result is on {result.device}, not on {self.device}")
+        return to_array(result)
+
+
+class _FillsThroughImpl(Calls):
+    def _fill(self, operator: str, target: Any, **keywords: Any) -> Any:
+        return Arrays.fill(operator, target, **keywords)
+
+
+class CpuTensors(Tensors):
+    def sharded(self, operator: str, shape: Shape, shards: int, **keywords: Any) -> np.ndarray:
+        """Into the very DTensors that torch's own fills are given."""
+        return self.read(_FillsThroughImpl().sharded(operator, shape, shards, **keywords))
+
+
+class CudaTensors(Tensors):
+    device = "cuda"
+    libraries = (*Tensors.libraries, "triton")
+
+    def __init__(self) -> None:
+        self.card = cuda_device_name()
+        # Without it, CUDA tensors would take the host-copy backend.
+        import triton  # noqa: F401
+
+    def accelerator(self) -> str:
+        return self.card
+
+
+class _Forced(Tensors):
+    backend: str
+
+    def __init__(self) -> None:
+        # Left open, because the adapter has its process to itself.
+        self.scope = contextlib.ExitStack()
+        self.scope.enter_context(impl.backends.forced(self.backend))
+
+
+class HostCopy(_Forced):
+    backend = "host_copy"
+
+
+class Interpreter(_Forced):
+    backend = "cuda"
+    libraries = CudaTensors.libraries
+    small_only = True
+
+    def __init__(self) -> None:
+        os.environ["TRITON_INTERPRET"] = "1"
+        import triton  # noqa: F401
+
+        super().__init__()

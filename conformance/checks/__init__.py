@@ -1,0 +1,1 @@
+"""The checks, one `test_*.py` file for each area."""

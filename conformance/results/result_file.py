@@ -1,0 +1,79 @@
+"""The result file: what one or more backends did, as versioned JSON."""
+
+import dataclasses
+import json
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from conformance.adapter import Level
+from conformance.harness.check import family_of
+from conformance.harness.verdict import Outcome
+from conformance.results.records import read_record
+from conformance.stats.plot import Plot
+
+FORMAT = 1
+
+
+@dataclass(frozen=True)
+class Reproducer:
+    source: str
+    output: str
+    """What it printed when it was run, or how it ended."""
+    right: str
+    confirmed: bool
+    """The output is what the adapter's own calls gave."""
+
+
+@dataclass(frozen=True)
+class Result:
+    id: str
+    level: Level
+    outcome: Outcome
+    message: str = ""
+    command: str = ""
+    plot: Plot | None = None
+    reproducer: Reproducer | None = None
+
+    @property
+    def family(self) -> str:
+        return family_of(self.id)
+
+    @property
+    def failed(self) -> bool:
+        return self.outcome in ("fail", "known failure")
+
+
+@dataclass(frozen=True)
+class Run:
+    backend: str
+    tier: str
+    held_to: Level
+    hardware: str
+    versions: dict[str, str]
+    conventions: dict[str, Any]
+    stale: list[str]
+    results: list[Result]
+
+
+@dataclass(frozen=True)
+class ResultFile:
+    runs: list[Run]
+    rules: dict[str, str] = field(default_factory=dict)
+    """The sentence that each family of checks enforces."""
+
+
+def read(path: Path) -> ResultFile:
+    return read_record(path, ResultFile, FORMAT)
+
+
+def write(path: Path, content: ResultFile) -> None:
+    def without_blanks(pairs: Iterable[tuple[str, Any]]) -> dict[str, Any]:
+        optional = ("message", "command", "plot", "reproducer")
+        return {key: value for key, value in pairs if value or key not in optional}
+
+    record = {"format": FORMAT, **dataclasses.asdict(content, dict_factory=without_blanks)}
+    text = json.dumps(record, separators=(",", ":"))
+    # One check a line, so that a diff shows which verdicts changed.
+    path.write_text(text.replace('{"id":', '\n{"id":') + "\n", encoding="utf-8")
