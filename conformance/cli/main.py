@@ -10,7 +10,7 @@ COMMANDS = {
     "run": ("conformance.cli.run", "check backends", ["pytest", "tqdm"]),
     "list": ("conformance.cli.list", "list the checks", ["tqdm"]),
     "audit": ("conformance.cli.audit", "test a file of samples against a law", []),
-    "report": ("conformance.cli.report", "render result files as one page", ["jinja2", "tqdm"]),
+    "report": ("conformance.cli.report", "render result files as one page", ["jinja2", "pydantic", "tqdm"]),
 }
 
 

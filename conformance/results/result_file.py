@@ -35,6 +35,20 @@ class Result:
     command: str = ""
     plot: Plot | None = None
     reproducer: Reproducer | None = None
+    calls: str = ""
+    """The adapter's calls that show the failure."""
+    required: bool = False
+    """The check was unsupported, and fails because the run required its operator."""
+
+    @classmethod
+    def from_dict(cls, fields: dict[str, Any]) -> "Result":
+        """The inverse of `dataclasses.asdict`."""
+        plot, reproducer = fields["plot"], fields["reproducer"]
+        nested: dict[str, Any] = {
+            "plot": plot and Plot(**plot),
+            "reproducer": reproducer and Reproducer(**reproducer),
+        }
+        return cls(**fields | nested)
 
     @property
     def family(self) -> str:
@@ -52,9 +66,13 @@ class Run:
     held_to: Level
     hardware: str
     versions: dict[str, str]
-    conventions: dict[str, Any]
+    conventions: dict[str, object]
     stale: list[str]
     results: list[Result]
+    commit: str | None = None
+    """The commit of the suite, if it ran from a clone."""
+    date: str | None = None
+    """The day of the run, as YYYY-MM-DD. Version 0.1 recorded neither."""
 
 
 @dataclass(frozen=True)
@@ -69,8 +87,8 @@ def read(path: Path) -> ResultFile:
 
 
 def write(path: Path, content: ResultFile) -> None:
-    def without_blanks(pairs: Iterable[tuple[str, Any]]) -> dict[str, Any]:
-        optional = ("message", "command", "plot", "reproducer")
+    def without_blanks(pairs: Iterable[tuple[str, object]]) -> dict[str, object]:
+        optional = ("message", "command", "plot", "reproducer", "calls", "required", "commit", "date")
         return {key: value for key, value in pairs if value or key not in optional}
 
     record = {"format": FORMAT, **dataclasses.asdict(content, dict_factory=without_blanks)}

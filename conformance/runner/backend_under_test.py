@@ -4,14 +4,16 @@ import argparse
 import dataclasses
 import shlex
 
+import numpy as np
+
 from conformance.adapter import LEVELS, Level, Unavailable
 from conformance.checks.catalogue import all_checks
 from conformance.harness.backend import TIERS
 from conformance.harness.call import BackendError, BackendLost
-from conformance.harness.check import Check, matches
+from conformance.harness.check import Check, Failure, matches
 from conformance.harness.verdict import judge
 from conformance.reproducer.confirm import reproduce
-from conformance.results import Result, Run, describe_hardware, known_failures
+from conformance.results import Result, Run, current_commit, current_date, describe_hardware, known_failures
 from conformance.runner.isolated import Host, IsolatedBackend
 from conformance.stats.plot import Plot
 
@@ -69,6 +71,7 @@ class BackendUnderTest:
             self._command(check),
             _rounded(verdict.failure.plot) if verdict.failure.plot else None,
             reproduce(verdict.failure, self.host, self.bare_host) if self.options.json else None,
+            _described(verdict.failure),
         ), verdict.trace
 
     def _command(self, check: Check) -> str:
@@ -94,6 +97,8 @@ class BackendUnderTest:
             dataclasses.asdict(said.conventions) if said else {},
             known_failures.stale(self.known, [check.id for check in all_checks()], outcomes),
             self.results,
+            current_commit(),
+            current_date(),
         )
 
     def close(self) -> None:
@@ -101,6 +106,11 @@ class BackendUnderTest:
         self.bare_host.stop()
         if self.backend:
             self.backend.cache.clear()
+
+
+def _described(failure: Failure) -> str:
+    with np.printoptions(threshold=32):
+        return " ".join("; ".join(map(repr, (failure.calls or {}).values())).split())
 
 
 def _rounded(plot: Plot) -> Plot:

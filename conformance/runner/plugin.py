@@ -12,7 +12,6 @@ from conformance.adapter import LEVELS
 from conformance.adapters import IMPL_BACKENDS
 from conformance.checks.catalogue import all_checks
 from conformance.harness.check import Check, checks_of, family_of, matches
-from conformance.results.records import build
 from conformance.runner import summary
 from conformance.runner.backend_under_test import BackendUnderTest
 from conformance.runner.items import CheckItem
@@ -86,7 +85,7 @@ class Plugin:
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         if hasattr(report, "conformance"):
             name, result = report.conformance
-            self.backends[name].results.append(build(results.Result, result))
+            self.backends[name].results.append(results.Result.from_dict(result))
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_report_teststatus(self, report: pytest.TestReport) -> tuple[str, str, str] | None:

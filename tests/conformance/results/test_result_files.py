@@ -9,7 +9,6 @@ from hypothesis import strategies as st
 from conformance import results
 from conformance.report import pages
 from conformance.report.board import Board
-from conformance.results.records import build
 
 FIXTURE = Path(__file__).parents[1] / "fixtures" / "conformance-1.json"
 TEXT = FIXTURE.read_text()
@@ -42,9 +41,9 @@ def test_a_file_saved_on_windows_reads_the_same(encoding, tmp_path):
         ("[]", "has format None"),
         (TEXT.replace('"format": 1', '"format": 2'), "has format 2; this version reads format 1"),
         (TEXT.replace('"tier": "quick", ', ""), ".runs[0].tier is missing"),
-        (TEXT.replace('"fail"', '"passed"'), ".runs[0].results[1].outcome should be one of"),
-        (TEXT.replace("0.75", "NaN"), ".plot.exact[1] should be float, got nan"),
-        (TEXT.replace("0.75, ", ""), "one seen and one exact probability"),
+        (TEXT.replace('"fail"', '"passed"'), ".runs[0].results[1].outcome should be 'pass', 'fail'"),
+        (TEXT.replace("0.75", "NaN"), ".plot.exact[1] should be a finite number, got nan"),
+        (TEXT.replace("0.75, ", ""), ".results[1].plot is wrong: a plot needs one seen and one exact"),
         (TEXT.replace("0.75", "75"), "between 0 and 1"),
     ],
     ids=range(10),
@@ -71,12 +70,14 @@ def places(node):
     st.integers(0, 10**6),
     st.sampled_from([None, True, -1, 0, 5e-324, 1e308, "", "x", [], [[]], {}, {"a": 1}]),
 )
-def test_any_one_change_is_rendered_or_refused(place, value):
+def test_any_one_change_is_rendered_or_refused(tmp_path_factory, place, value):
     content = json.loads(TEXT)
     every = list(places(content))
     node, key = every[place % len(every)]
     node[key] = value
+    path = tmp_path_factory.getbasetemp() / "changed.json"
+    path.write_text(json.dumps(content))
     file = None
     with contextlib.suppress(ValueError):
-        file = build(results.ResultFile, content)
+        file = results.read(path)
     assert file is None or pages.html(Board([file]), []).endswith("</html>\n")
