@@ -1,82 +1,83 @@
 """What a backend gives the suite: an `Adapter` with a method for each operator that it has.
 
-Methods take `impl`'s names and keywords. Arrays go in and come out as NumPy arrays (bfloat16 is
-`ml_dtypes.bfloat16`), `shape` is a tuple, and `dtype` is a name such as "bfloat16". A check is unsupported
-when its method is absent, does not take one of its keywords, or raises `Unsupported`. The keywords before
-`|` are always passed; those after it only by the checks that are about them. `seed=None` means unseeded.
-
-Samplers::
-
-    uniform(shape, *, low, high, dtype, seed | offset, diag_num, diag_step, diag_val)
-    normal(shape, *, mean, std, dtype, seed | offset)
-    truncated_normal(shape, *, mean, std, low, high, dtype, seed | offset)
-    bernoulli(shape, *, p, dtype, seed | offset)     zeros and ones: the mask for a tensor of that dtype
-    gamma(shape, *, alpha, beta, dtype, seed)
-    randint(shape, *, low, high, seed)
-    permutation(n, *, seed)
-    shuffle(x, *, seed | axis)
-    random_crop(x, size, *, seed)
-    multinomial(weights, num_samples, *, seed | replacement)
-    uniform_rows(rows, shape, *, low, high, dtype, seed)     the rows' values
-
-Initializers make a new array of `shape`, with fans read as `Conventions.fan_layout` says::
-
-    xavier_uniform_, xavier_normal_, orthogonal_(shape, *, dtype, seed | gain)
-    kaiming_uniform_, kaiming_normal_(shape, *, dtype, seed | a, mode, nonlinearity)     gain sqrt(2)
-    lecun_uniform_, lecun_normal_(shape, *, dtype, seed)
-    bilinear_(shape, *, dtype)
-    fans(shape)                                      (fan in, fan out)
-
-Values::
-
-    cast(x, dtype, | rounding, seed)
-    to_bits(x), from_bits(bits, dtype)               through the backend's own bit cast
-    to_numpy(x)                                      into the backend, and out as its users read values
-    to_torch(x)                                      into the backend, on to torch, and back
-    to_string(x)                                     a list with the printed form of each element
-    unique(x, | return_index, return_inverse, return_counts, axis, equal_nan, sorted, index_dtype)
-    unique_consecutive(x, | return_inverse, return_counts, axis)
-    unique_all, unique_counts, unique_inverse, unique_values(x)
-
-Variants repeat the sampler named `operator`, with its keywords::
-
-    strided(operator, shape, layout, **keywords)     into a "transposed" or "sliced" target
-    threaded(operator, shape, threads, **keywords)   on that many threads
-    sharded(operator, shape, shards, **keywords)     split along axis 0 among ranks, then gathered
-    successive(operator, shape, count, **keywords)   `count` calls after seeding once, stacked
-
-A backend that claims the stream may also expose its block function::
-
-    philox(counter, key)                             uint32 arrays: four words and two in, four out
+Arrays go in and come out as NumPy arrays (bfloat16 is `ml_dtypes.bfloat16`), `shape` is a tuple, and `dtype`
+is a name such as "bfloat16". A check is unsupported when its method is absent, does not take one of its
+keywords, or raises `Unsupported`. `METHODS` has the signatures, and docs/adapters.md says what each means.
 """
 
 from collections.abc import Mapping
 from dataclasses import dataclass
 from os import PathLike
-from typing import Any, Literal
+from typing import Literal
 
 Level = Literal["must", "quality", "stream"]
+FanLayout = Literal["torch", "paddle", "jax", "mlx"]
 LEVELS: tuple[Level, ...] = ("must", "quality", "stream")
 
-_RANDOM = {"dtype": "bfloat16", "seed": None}
-_RANGE = {"low": 0.0, "high": 1.0, **_RANDOM}
-_BELL = {"mean": 0.0, "std": 1.0, **_RANDOM}
 
-# Filled in where a check leaves them out, so that no adapter's own default is ever under test.
-ALWAYS_PASSED: Mapping[str, Mapping[str, Any]] = {
-    "uniform": _RANGE,
-    "uniform_rows": _RANGE,
-    "normal": _BELL,
-    "truncated_normal": _BELL,
-    "bernoulli": {"p": 0.5, **_RANDOM},
-    "gamma": {"beta": 1.0, **_RANDOM},
-    "randint": {"low": 0, "seed": None},
-    "bilinear_": {"dtype": "bfloat16"},
-    "orthogonal_": _RANDOM,
-    **{f"{name}_{law}_": _RANDOM for name in ("xavier", "kaiming", "lecun") for law in ("uniform", "normal")},
-    **{name: {"seed": None} for name in ("permutation", "shuffle", "random_crop", "multinomial")},
+@dataclass(frozen=True)
+class Method:
+    """How the suite calls one method of an adapter."""
+
+    arguments: tuple[str, ...]
+    always: Mapping[str, object]
+    """Keywords that are filled in where a check leaves them out, so that no default is under test."""
+    sometimes: tuple[str, ...]
+    """Keywords that only the checks about them pass."""
+
+    @property
+    def keywords(self) -> tuple[str, ...]:
+        return (*self.always, *self.sometimes)
+
+
+def _method(arguments: str, sometimes: str = "", /, **always: object) -> Method:
+    return Method(tuple(arguments.split()), always, tuple(sometimes.split()))
+
+
+_RANDOM = {"dtype": "bfloat16", "seed": None}
+_UNIQUE = "return_inverse return_counts axis"
+
+METHODS: Mapping[str, Method] = {
+    "uniform": _method("shape", "offset diag_num diag_step diag_val", low=0.0, high=1.0, **_RANDOM),
+    "normal": _method("shape", "offset", mean=0.0, std=1.0, **_RANDOM),
+    "truncated_normal": _method("shape", "offset", mean=0.0, std=1.0, low=-2.0, high=2.0, **_RANDOM),
+    "bernoulli": _method("shape", "offset", p=0.5, **_RANDOM),
+    "gamma": _method("shape", alpha=1.0, beta=1.0, **_RANDOM),
+    "randint": _method("shape", low=0, high=2, seed=None),
+    "permutation": _method("n", seed=None),
+    "shuffle": _method("x", "axis", seed=None),
+    "random_crop": _method("x size", seed=None),
+    "multinomial": _method("weights num_samples", "replacement", seed=None),
+    "uniform_rows": _method("rows shape", low=0.0, high=1.0, **_RANDOM),
+    "xavier_uniform_": _method("shape", "gain", **_RANDOM),
+    "xavier_normal_": _method("shape", "gain", **_RANDOM),
+    "kaiming_uniform_": _method("shape", "a mode nonlinearity", **_RANDOM),
+    "kaiming_normal_": _method("shape", "a mode nonlinearity", **_RANDOM),
+    "lecun_uniform_": _method("shape", **_RANDOM),
+    "lecun_normal_": _method("shape", **_RANDOM),
+    "orthogonal_": _method("shape", "gain", **_RANDOM),
+    "bilinear_": _method("shape", dtype="bfloat16"),
+    "fans": _method("shape"),
+    "cast": _method("x dtype", "rounding seed"),
+    "to_bits": _method("x"),
+    "from_bits": _method("bits dtype"),
+    "to_numpy": _method("x"),
+    "to_torch": _method("x"),
+    "to_string": _method("x"),
+    "unique": _method("x", f"return_index {_UNIQUE} equal_nan sorted index_dtype"),
+    "unique_consecutive": _method("x", _UNIQUE),
+    "unique_all": _method("x"),
+    "unique_counts": _method("x"),
+    "unique_inverse": _method("x"),
+    "unique_values": _method("x"),
+    "philox": _method("counter key"),
+    "strided": _method("operator shape layout"),
+    "threaded": _method("operator shape threads"),
+    "sharded": _method("operator shape shards"),
+    "successive": _method("operator shape count"),
 }
 VARIANTS = ("strided", "threaded", "sharded", "successive")
+"""Methods that repeat the sampler named by their first argument, with that sampler's keywords."""
 
 
 class Unsupported(Exception):
@@ -97,11 +98,14 @@ class Conventions:
     """`unique` makes one value of all NaNs when `equal_nan` is not given."""
     order: Literal["sorted", "first"] = "sorted"
     """The order of `unique`'s values when `sorted` is not given: ascending, or by first appearance."""
-    fan_layout: Literal["torch", "paddle", "jax"] = "torch"
+    fan_layout: FanLayout = "torch"
+    """Which axes of a weight hold its outputs and inputs. An adapter's own `fans` has the last word."""
     truncates_normal_initializers: bool = False
     """`xavier_normal_` and its kin cut the normal at two sigmas, and widen it to keep the variance."""
     seed_zero_is_random: bool = False
     """Seed 0 means "no seed"."""
+    flushes_subnormals: bool = False
+    """Subnormal inputs and results may be taken for zero."""
     stream: bool = False
     """The backend claims `impl`'s stream, bit for bit, and with it `impl`'s rounding law."""
 

@@ -4,6 +4,7 @@ from conformance.adapter import Adapter
 from conformance.checks.catalogue import all_checks
 from conformance.harness.backend import TIERS, Backend
 from conformance.harness.check import matches
+from conformance.harness.typos import refuse_typos
 from conformance.harness.verdict import Verdict, judge
 
 
@@ -12,5 +13,6 @@ def run_checks(adapter: Adapter, *patterns: str, draws: int = TIERS["quick"]) ->
     checks = [check for check in all_checks() if any(matches(check.id, p) for p in patterns or ["*"])]
     if not checks:
         raise ValueError(f"no check matches {patterns}")
+    refuse_typos(adapter)
     backend = Backend(adapter, draws)
     return [judge(check, backend) for check in checks]

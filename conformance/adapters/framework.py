@@ -5,12 +5,13 @@ the same source serves as the adapter and, once specialised, as the reproducers.
 """
 
 import functools
+import re
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from conformance.adapter import Adapter
+from conformance.adapter import Adapter, Unsupported
 from conformance.adapters.literals import values_literal
 
 
@@ -38,9 +39,22 @@ def converting(
 
 class Framework(Adapter):
     calls: Any
+    dtype_refusal: str | None = None
+    """A pattern for the error with which the framework says that it has no kernel for a dtype."""
 
     def __getattr__(self, name: str) -> Callable[..., Any]:
-        return converting(getattr(self.calls, name), self.load, self.read)
+        function = converting(getattr(self.calls, name), self.load, self.read)
+
+        @functools.wraps(function)
+        def method(*args: Any, **keywords: Any) -> Any:
+            try:
+                return function(*args, **keywords)
+            except Exception as error:
+                if self.dtype_refusal and (found := re.search(self.dtype_refusal, str(error))):
+                    raise Unsupported(f"refuses the dtype: {found[0]}") from None
+                raise
+
+        return method
 
     def load(self, array: np.ndarray) -> Any:
         return array

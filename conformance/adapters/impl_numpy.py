@@ -15,7 +15,7 @@ from unittest import mock
 import numpy as np
 
 import impl
-from conformance.adapter import ALWAYS_PASSED, Adapter, Conventions, Unsupported
+from conformance.adapter import METHODS, Adapter, Conventions, Unsupported
 from conformance.adapters.framework import converting
 from impl.maps.philox import philox
 
@@ -46,7 +46,7 @@ class Arrays(Adapter):
             return self._adapted(functools.partial(getattr(impl, name), device=self.device))
         if name in _TAKE_ARRAYS.split():
             return self._adapted(getattr(impl, name))
-        if name in ALWAYS_PASSED and name.endswith("_"):
+        if name in METHODS and name.endswith("_"):
             return self._adapted(functools.partial(self._initialize, getattr(impl.init, name)))
         raise AttributeError(name)
 
@@ -77,7 +77,7 @@ class Arrays(Adapter):
         return self.read(impl.uniform_rows(rows, shape, device=self.device, **keywords).value)
 
     def fans(self, shape: Shape) -> tuple[int, int]:
-        return impl.init.fans(shape, self.conventions.fan_layout)
+        return impl.init.fans(shape)
 
     def to_torch(self, x: np.ndarray) -> np.ndarray:
         if find_spec("torch") is None:

@@ -10,7 +10,6 @@ import torch
 import impl
 from conformance.adapters.impl_numpy import Arrays, Shape
 from conformance.adapters.tensors import cuda_device_name, to_array, to_tensor
-from conformance.adapters.torch import Calls
 
 
 class Tensors(Arrays):
@@ -26,15 +25,24 @@ class Tensors(Arrays):
         return to_array(result)
 
 
-class _FillsThroughImpl(Calls):
-    def _fill(self, operator: str, target: Any, **keywords: Any) -> Any:
-        return Arrays.fill(operator, target, **keywords)
-
-
 class CpuTensors(Tensors):
     def sharded(self, operator: str, shape: Shape, shards: int, **keywords: Any) -> np.ndarray:
-        """Into the very DTensors that torch's own fills are given."""
-        return self.read(_FillsThroughImpl().sharded(operator, shape, shards, **keywords))
+        from torch.distributed import tensor as dtensor
+        from torch.testing._internal.distributed.fake_pg import FakeStore
+
+        # A fill sends no message, so one process can play each rank in turn.
+        parts = []
+        for rank in range(shards):
+            torch.distributed.init_process_group("fake", rank=rank, world_size=shards, store=FakeStore())
+            try:
+                mesh = dtensor.init_device_mesh("cpu", (shards,))
+                target = dtensor.distribute_tensor(
+                    self.empty(shape, keywords["dtype"]), mesh, [dtensor.Shard(0)]
+                )
+                parts.append(self.fill(operator, target, **keywords).to_local())
+            finally:
+                torch.distributed.destroy_process_group()
+        return self.read(torch.cat(parts))
 
 
 class CudaTensors(Tensors):

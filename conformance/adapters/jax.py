@@ -142,7 +142,8 @@ class CudaCalls(Calls):
 
 class Jax(Framework):
     calls = Calls()
-    conventions = Conventions(fan_layout="jax", truncates_normal_initializers=True)
+    conventions = Conventions(fan_layout="jax", truncates_normal_initializers=True, flushes_subnormals=True)
+    dtype_refusal = r"Unsupported dtype \w+"
 
     def __init__(self) -> None:
         self.calls._setup()

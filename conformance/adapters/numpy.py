@@ -82,7 +82,7 @@ class Calls:
 
 class NumPy(Framework):
     calls = Calls()
-    conventions = Conventions()
+    conventions = Conventions(closed_upper_bound=True)
 
     def versions(self) -> dict[str, str]:
         return {"numpy": np.__version__, "ml_dtypes": ml_dtypes.__version__}

@@ -27,10 +27,6 @@ class Calls:
         initializer = getattr(paddle.nn.initializer, name)(**keywords)
         return paddle.create_parameter(shape, dtype, default_initializer=initializer)
 
-    def _refuse_16_bits(self, x: Any) -> None:
-        if x.element_size() < 4:
-            raise Unsupported("has no 16-bit CPU kernel, and documents 32-bit and 64-bit types only")
-
     def uniform(self, shape: Shape, *, low: float, high: float, dtype: str, seed: Seed) -> Any:
         self._seed(seed)
         return paddle.uniform(shape, dtype, low, high)
@@ -44,8 +40,6 @@ class Calls:
     def truncated_normal(
         self, shape: Shape, *, mean: float, std: float, low: float, high: float, dtype: str, seed: Seed
     ) -> Any:
-        if dtype == "float16":
-            raise Unsupported("has no float16 CPU kernel")
         if not low - 2 * std <= mean <= high + 2 * std:
             raise Unsupported("documents a wrong law for a window over two sigmas from the mean")
         return self._parameter("TruncatedNormal", shape, dtype, seed, mean=mean, std=std, a=low, b=high)
@@ -73,7 +67,6 @@ class Calls:
         return paddle.randperm(n)
 
     def multinomial(self, weights: Any, num_samples: int, *, seed: Seed, replacement: bool = True) -> Any:
-        self._refuse_16_bits(weights)
         self._seed(seed)
         return paddle.multinomial(weights, num_samples, replacement)
 
@@ -125,19 +118,18 @@ class Calls:
         axis: int | None = None,
         index_dtype: str = "int64",
     ) -> Any:
-        self._refuse_16_bits(x)
         return paddle.unique(x, return_index, return_inverse, return_counts, axis, index_dtype)
 
     def unique_consecutive(
         self, x: Any, return_inverse: bool = False, return_counts: bool = False, axis: int | None = None
     ) -> Any:
-        self._refuse_16_bits(x)
         return paddle.unique_consecutive(x, return_inverse, return_counts, axis)
 
 
 class Paddle(Framework):
     calls = Calls()
     conventions = Conventions(merges_nan=False, fan_layout="paddle")
+    dtype_refusal = r"kernel `\w+` is not registered. Selected wrong DataType `\w+`"
 
     def __init__(self) -> None:
         self.calls._setup()

@@ -144,6 +144,7 @@ class TensorFlow(Framework):
     conventions = Conventions(
         merges_nan=False, order="first", fan_layout="jax", truncates_normal_initializers=True
     )
+    dtype_refusal = r"Value for attr '\w+' of \w+ is not in the list of allowed values"
 
     def __init__(self) -> None:
         self.calls._setup()

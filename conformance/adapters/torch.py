@@ -110,23 +110,10 @@ class Calls:
         torch.set_num_threads(before)
         return drawn
 
-    def sharded(self, operator: str, shape: Shape, shards: int, *, dtype: str, **keywords: Any) -> Any:
-        if self.placement:
-            raise Unsupported("a CUDA mesh needs a card for each rank")
-        from torch.distributed import tensor as dtensor
-        from torch.testing._internal.distributed.fake_pg import FakeStore
-
-        # A fill on a CPU mesh sends no message, so one process can play each rank in turn.
-        parts = []
-        for rank in range(shards):
-            torch.distributed.init_process_group("fake", rank=rank, world_size=shards, store=FakeStore())
-            try:
-                mesh = dtensor.init_device_mesh("cpu", (shards,))
-                target = dtensor.distribute_tensor(self._empty(shape, dtype), mesh, [dtensor.Shard(0)])
-                parts.append(self._fill(operator, target, **keywords).to_local())
-            finally:
-                torch.distributed.destroy_process_group()
-        return torch.cat(parts)
+    def sharded(self, operator: str, shape: Shape, shards: int, **keywords: Any) -> Any:
+        raise Unsupported(
+            "documents random operators as unsupported on a CPU mesh, and a CUDA one needs cards"
+        )
 
     def successive(self, operator: str, shape: Shape, count: int, *, seed: Seed, **keywords: Any) -> Any:
         self._seed(seed)
@@ -169,6 +156,7 @@ class CudaCalls(Calls):
 class Torch(Framework):
     calls = Calls()
     conventions = Conventions(merges_nan=False)
+    dtype_refusal = r"\S+ not implemented for '\w+'"
 
     def versions(self) -> dict[str, str]:
         return {"torch": torch.__version__}

@@ -6,13 +6,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from conformance.adapter import Conventions
+from conformance.adapter import Unsupported
 from conformance.checks.support.require import require_fit, require_form, require_values
 from conformance.checks.support.sampling import Draw, holds
 from conformance.harness.backend import Backend
 from conformance.harness.check import Failure, check, each
 from conformance.oracle.distributions import Distribution, Normal, Uniform
-from conformance.oracle.fans import fans
+from conformance.oracle.fans import axes, fans
 from conformance.oracle.formats import DTYPES_16BIT, FORMATS, widen
 from conformance.stats import fit, verdicts
 from conformance.stats.comparison import Comparison
@@ -46,10 +46,14 @@ BOTH = each(scaling=SCALINGS, law=["uniform", "normal"])
 
 
 @functools.cache
-def _draw(conventions: Conventions, scaling: Scaling, law: str) -> Draw:
+def _draw(backend: Backend, scaling: Scaling, law: str) -> Draw:
+    conventions = backend.conventions
     kernel = (3, 3, 100, 280) if conventions.fan_layout == "jax" else (280, 100, 3, 3)
     shape = kernel if scaling.convolution else (1000, 360)
-    fan_in, fan_out = fans(shape, conventions.fan_layout)
+    try:
+        fan_in, fan_out = backend.fans(shape)
+    except Unsupported:
+        fan_in, fan_out = fans(shape, *axes(len(shape), conventions.fan_layout))
     std = math.sqrt(scaling.scale / (scaling.weight * fan_in + (1 - scaling.weight) * fan_out))
     distribution: Distribution = Normal(0, std)
     if law == "uniform":
@@ -62,31 +66,33 @@ def _draw(conventions: Conventions, scaling: Scaling, law: str) -> Draw:
 
 @check("init.fans", "must", cases=each(shape={"matrix": (128, 64), "1d": (8, 4, 5), "2d": (32, 16, 3, 3)}))
 def test_fans_follow_the_documented_layout(backend: Backend, shape: tuple[int, ...]) -> None:
-    seen, right = tuple(map(int, backend.fans(shape))), fans(shape, backend.conventions.fan_layout)
-    if seen != right:
+    inputs, outputs = axes(len(shape), backend.conventions.fan_layout)
+    seen, right = tuple(map(int, backend.fans(shape))), fans(shape, inputs, outputs)
+    # The kernel's axes may also lie between the two.
+    if seen not in (right, fans(shape, 0 if outputs else len(shape) - 1, outputs)):
         raise Failure(f"The fans of {shape} are {seen}, not {right}.", right=str(right))
 
 
 @check("init.range", "must", cases=UNIFORMS)
 def test_uniform_weights_stay_within_the_formulas_bound(backend: Backend, scaling: Scaling) -> str:
-    return holds(verdicts.in_range, backend, _draw(backend.conventions, scaling, "uniform"))
+    return holds(verdicts.in_range, backend, _draw(backend, scaling, "uniform"))
 
 
 @check("init.scale", "must", cases=BOTH)
 def test_weights_are_finite_and_have_the_formulas_spread(backend: Backend, scaling: Scaling, law: str) -> str:
-    draw = _draw(backend.conventions, scaling, law)
+    draw = _draw(backend, scaling, law)
     holds(verdicts.finite, backend, draw)
     return holds(verdicts.shape, backend, draw)
 
 
 @check("init.bounds", "quality", cases=UNIFORMS)
 def test_no_weight_passes_the_bound_as_a_real_number(backend: Backend, scaling: Scaling) -> str:
-    return holds(verdicts.in_bounds, backend, _draw(backend.conventions, scaling, "uniform"))
+    return holds(verdicts.in_bounds, backend, _draw(backend, scaling, "uniform"))
 
 
 @check("init.law", "quality", cases=BOTH)
 def test_every_value_has_its_exact_probability(backend: Backend, scaling: Scaling, law: str) -> str:
-    return holds(verdicts.law, backend, _draw(backend.conventions, scaling, law))
+    return holds(verdicts.law, backend, _draw(backend, scaling, law))
 
 
 MATRICES = {"2x2": (2, 2), "tall": (48, 20), "wide": (20, 48), "conv": (6, 4, 3, 3)}

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from conformance.checks.support.require import unless_flushing
 from conformance.checks.support.unique import PARTS, require_first_bits, require_unique
 from conformance.harness.backend import Backend
 from conformance.harness.check import Failure, check, each
@@ -19,10 +20,6 @@ def _weights(dtype: str, shape: int | tuple[int, ...]) -> np.ndarray:
     return FORMATS[dtype].array(np.random.default_rng(0).normal(0, 0.02, shape))
 
 
-def _every_pattern(dtype: str) -> np.ndarray:
-    return np.random.default_rng(0).permutation(2**16).astype(np.uint16).view(FORMATS[dtype].dtype)
-
-
 @check("unique.basic", "must", small=True, cases=each(dtype=FLOATS, parts=RESULTS))
 def test_each_value_comes_once(backend: Backend, dtype: str, parts: tuple[str, ...]) -> None:
     for x in FORMATS[dtype].array([3, -INF, -1, INF, -2, 3, -1]), _weights(dtype, 3001):
@@ -37,7 +34,8 @@ def test_the_two_zeros_are_one_value(backend: Backend, dtype: str) -> None:
 
 @check("unique.subnormals", "must", small=True, cases=each(dtype=DTYPES_16BIT))
 def test_subnormals_are_distinct(backend: Backend, dtype: str) -> None:
-    require_unique(backend, FORMATS[dtype].patterns()[:3])
+    with unless_flushing(backend):
+        require_unique(backend, FORMATS[dtype].patterns()[:3])
 
 
 @check("unique.nan", "must", cases=TYPES)
@@ -55,8 +53,12 @@ def test_equal_nan_decides_whether_nans_merge(backend: Backend, dtype: str, equa
 
 @check("unique.patterns", "must", small=True, cases=each(dtype=DTYPES_16BIT, parts=RESULTS))
 def test_all_65536_patterns_are_told_apart(backend: Backend, dtype: str, parts: tuple[str, ...]) -> None:
-    require_unique(backend, FORMATS[dtype].patterns()[[0x7FFF, 0x8000, 2, 0x4000, 0, 0xFFFF, 1]], parts)
-    require_unique(backend, _every_pattern(dtype), parts)
+    format = FORMATS[dtype]
+    for bits in [0x7FFF, 0x8000, 2, 0x4000, 0, 0xFFFF, 1], np.random.default_rng(0).permutation(2**16):
+        x = format.patterns()[bits]
+        require_unique(
+            backend, x[~format.is_subnormal(x)] if backend.conventions.flushes_subnormals else x, parts
+        )
 
 
 @check("unique.large", "must", cases=each(dtype=DTYPES_16BIT, data=["weights", "constant"]))

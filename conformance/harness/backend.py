@@ -6,7 +6,7 @@ from typing import Any
 
 from tqdm import tqdm
 
-from conformance.adapter import Unsupported
+from conformance.adapter import METHODS, Unsupported
 from conformance.harness.call import Call
 
 TIERS = {"quick": 2**22, "thorough": 2**30}
@@ -24,7 +24,7 @@ class Backend:
         self.last_call: Call | None = None
 
     def __getattr__(self, method: str) -> Callable[..., Any]:
-        if method.startswith("_"):
+        if method not in METHODS:
             raise AttributeError(method)
         return partial(self._call, method)
 

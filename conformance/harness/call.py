@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from conformance.adapter import ALWAYS_PASSED, VARIANTS, Adapter, Unsupported
+from conformance.adapter import METHODS, VARIANTS, Adapter, Unsupported
 
 # Few samplers have these, and the checks give them values that must change the result.
 EXTRAS = ("offset", "diag_num", "diag_step", "diag_val")
@@ -40,7 +40,7 @@ class Call:
         if method != "permutation" and args[place:] and isinstance(args[place], Integral):
             self.args = (*args[:place], (int(args[place]),), *args[place + 1 :])
         self.operator: str = args[0] if method in VARIANTS else method
-        self.keywords = {**ALWAYS_PASSED.get(self.operator, {}), **keywords}
+        self.keywords: dict[str, Any] = {**METHODS[self.operator].always, **keywords}
 
     def __repr__(self) -> str:
         keywords = [f"{name}={value!r}" for name, value in self.keywords.items()]

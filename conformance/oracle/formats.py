@@ -46,6 +46,10 @@ class Format:
         magnitude = signed & (2 ** (self.width - 1) - 1)
         return np.where(signed < 0, -magnitude, magnitude)
 
+    def is_subnormal(self, x: np.ndarray) -> np.ndarray:
+        magnitudes = np.abs(self.ordinals(x))
+        return (magnitudes > 0) & (magnitudes < 2**self.fraction_bits)
+
     def value(self, ordinals: ArrayLike) -> np.ndarray:
         """The float64 value of each ordinal."""
         magnitude = np.abs(ordinals)

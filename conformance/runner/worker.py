@@ -16,6 +16,7 @@ from typing import Any
 from conformance.adapter import LEVELS, Adapter, Conventions, Level, Unavailable, Unsupported
 from conformance.adapters import INSTALL, adapter_class
 from conformance.harness.call import BackendError, Call
+from conformance.harness.typos import refuse_typos
 from conformance.reproducer.script import write_script
 
 
@@ -45,6 +46,7 @@ class Requests:
             raise ValueError(f"level must be one of {LEVELS}, got {adapter.level!r}")
         if not isinstance(adapter.conventions, Conventions):
             raise TypeError(f"conventions must be a conformance.Conventions, got {adapter.conventions!r}")
+        refuse_typos(adapter)
         versions = {name: str(version) for name, version in adapter.versions().items()}
         return Description(
             adapter.conventions,

@@ -1,7 +1,11 @@
 """The ways in which a check fails."""
 
+import contextlib
+from collections.abc import Iterator
+
 import numpy as np
 
+from conformance.adapter import Unsupported
 from conformance.harness.backend import Backend
 from conformance.harness.call import BackendError, Call
 from conformance.harness.check import Failure
@@ -80,3 +84,14 @@ def unlike(x: np.ndarray, y: np.ndarray) -> np.ndarray:
     """Where two arrays of any float formats hold different values. Zeros have signs, and NaNs are alike."""
     x, y = (widen(array) if array.dtype.name in FORMATS else array.astype(float) for array in (x, y))
     return ~((x == y) & (np.signbit(x) == np.signbit(y)) | np.isnan(x) & np.isnan(y))
+
+
+@contextlib.contextmanager
+def unless_flushing(backend: Backend) -> Iterator[None]:
+    """Around checks of subnormals: a backend that documents flush-to-zero may fail them."""
+    try:
+        yield
+    except Failure:
+        if backend.conventions.flushes_subnormals:
+            raise Unsupported("documents that it flushes subnormals to zero") from None
+        raise

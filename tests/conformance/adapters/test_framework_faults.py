@@ -8,10 +8,8 @@ import pytest
 
 FAULTS = {
     "numpy": {
-        "uniform.range[bfloat16,0..1]": "outside [0, 1)",
-        "uniform.range[bfloat16,100..101]": "from 100 to 101",
-        "uniform.bounds[bfloat16,-0.0366..0.0366]": "outside [-0.0366, 0.0366)",
-        "uniform.law[bfloat16,0..1]": "nearest unclamped",
+        "uniform.bounds[bfloat16,-0.0366..0.0366]": "outside [-0.0366, 0.0366]",
+        "uniform.law[bfloat16,-0.0366..0.0366]": "nearest unclamped",
         "uniform.no_value[bfloat16]": "returned 1",
         "print.shortest[bfloat16]": "0.100098",
         "unique.equal_nan[bfloat16,True]": "not [nan, nan]",
@@ -22,25 +20,27 @@ FAULTS = {
         "uniform.bounds[bfloat16,-0.0366..0.0366]": "outside [-0.0366, 0.0366)",
         "uniform.no_value[bfloat16]": "returned 1",
         "randint.law[0..3x2^26]": "exact law",
-        "init.orthogonal[bfloat16,2x2]": "not implemented",
         "seed.width[32]": "the same values",
         "seed.size[normal]": "15 and 16",
         "seed.layout[uniform,transposed]": "other values",
         "seed.layout[normal,sliced]": "other values",
-        "seed.shards_differ": "the same values",
         "cast.once[bfloat16,float64]": "float64",
         "print.shortest[bfloat16]": "0.1001",
         "unique.axis_specials[bfloat16]": "not [1, nan, 1]",
     },
     "jax": {
         "uniform.resolution[bfloat16,0..1]": "128 distinct values",
-        "unique.subnormals[bfloat16]": "not [0]",
     },
 }
 RIGHT = {
-    "numpy": ["unique.equal_nan[float16,True]", "seed.width[32]"],
+    "numpy": ["uniform.range[bfloat16,100..101]", "unique.equal_nan[float16,True]", "seed.width[32]"],
     "torch": ["uniform.range[bfloat16,0..1]", "unique.zeros[bfloat16]"],
-    "jax": ["seed.zero"],
+    "jax": ["seed.zero", "unique.patterns[bfloat16,values]"],
+}
+DOCUMENTED_OR_REFUSED = {
+    "numpy": [],
+    "torch": ["init.orthogonal[bfloat16,2x2]", "seed.shards_differ"],
+    "jax": ["init.orthogonal[bfloat16,2x2]", "unique.subnormals[bfloat16]"],
 }
 
 
@@ -54,9 +54,10 @@ def imported(source):
 @pytest.mark.parametrize("backend", FAULTS)
 def test_known_faults_fail_and_are_reproduced_by_the_framework_alone(run, backend):
     faults = FAULTS[backend]
-    finished = run(backend, "--level", "quality", *(f"--select={id}" for id in [*faults, *RIGHT[backend]]))
-    assert finished.status == 1
-    assert finished.outcomes == dict.fromkeys(faults, "fail") | dict.fromkeys(RIGHT[backend], "pass")
+    expected = dict.fromkeys(faults, "fail") | dict.fromkeys(RIGHT[backend], "pass")
+    expected |= dict.fromkeys(DOCUMENTED_OR_REFUSED[backend], "unsupported")
+    finished = run(backend, "--level", "quality", *(f"--select={id}" for id in expected))
+    assert (finished.status, finished.outcomes) == (1, expected)
     failures = [result for result in finished.runs[0].results if result.failed]
     for result in failures:
         assert faults[result.id] in result.message

@@ -11,11 +11,16 @@ from tests.conformance.backends.reference import Reference
 
 @caught_by(
     {
-        "init.fans[matrix]": "are (128, 64), not (64, 128)",
         "init.scale[kaiming,normal]": "grossly wrong",
         "init.range[kaiming-fan_out]": "are outside",
     }
 )
+class ScalesByTheOtherFan(Reference):
+    def _kaiming(self, law, shape, mode="fan_in", **keywords):
+        return super()._kaiming(law, shape, mode="fan_out" if mode == "fan_in" else "fan_in", **keywords)
+
+
+@caught_by({"init.fans[matrix]": "are (128, 64), not (64, 128)"})
 class SwapsTheFans(Reference):
     def fans(self, shape):
         return super().fans(shape)[::-1]
