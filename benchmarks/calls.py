@@ -3,7 +3,8 @@
 import contextlib
 import functools
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from types import ModuleType
 from typing import Any
 
 import numpy as np
@@ -44,6 +45,17 @@ def prepare(case: Case, library: str) -> Call:
     if library == "numpy" and "dtype" in operator.needs:
         return functools.partial(_cast, inputs.dtype(), call)
     return call
+
+
+@contextlib.contextmanager
+def absence_as_not_implemented() -> Iterator[None]:
+    """A past commit may lack an operator. Any other error stays what it is."""
+    try:
+        yield
+    except AttributeError as error:
+        if isinstance(error.obj, ModuleType) and error.obj.__name__.partition(".")[0] == "impl":
+            raise NotImplementedError(f"this commit has no {error.name}") from error
+        raise
 
 
 def result_bytes(result: Any) -> int:

@@ -3,7 +3,6 @@
 import hashlib
 import inspect
 import re
-from types import ModuleType
 from typing import Any
 
 # Loaded before asv forks, so that no process imports them again.
@@ -30,13 +29,9 @@ class _Benchmark:
         case = Case(self.operator, SIZES[elements])
         if self._prepared == case:
             return
-        try:
+        with calls.absence_as_not_implemented():
             self._call = calls.prepare(case, library)
             self._call()
-        except AttributeError as error:
-            if isinstance(error.obj, ModuleType) and error.obj.__name__.partition(".")[0] == "impl":
-                raise NotImplementedError(f"this commit has no {error.name}") from error
-            raise
         self._prepared = case
 
     def time_call(self, library: str, elements: str) -> None:

@@ -1,6 +1,8 @@
 """The benchmarks as asv sees them."""
 
+import json
 import re
+import shutil
 
 import pytest
 
@@ -54,7 +56,39 @@ def test_commits_are_spread_over_the_whole_history():
 
 
 def test_selection_takes_whole_names_and_the_given_sizes():
-    pattern = re.compile(dashboard.selection("unique|cast", ["2^10"]))
+    pattern = re.compile(dashboard.selection("unique|cast", ["2^22", "2^10"]))
     assert pattern.search("history.unique.time_call('torch', '2^10')")
     assert not pattern.search("history.unique.time_call('torch', '2^26')")
     assert not pattern.search("history.unique_all.time_call('torch', '2^10')")
+    assert pattern.search("history.cast.peakmem_call('impl', '2^22')")
+    assert not pattern.search("history.cast.peakmem_call('impl', '2^10')")
+
+
+RECORDED = sorted(dashboard.COMMITTED.glob("*/*-recorded.json"))
+
+
+def test_the_committed_results_still_count_and_name_no_path():
+    assert len(RECORDED) > 1
+    for path in RECORDED:
+        assert "/" not in path.read_text() + path.with_name("machine.json").read_text()
+        content = json.loads(path.read_text())
+        for name, values in content["results"].items():
+            version = dict(zip(content["result_columns"], values, strict=False))["version"]
+            # asv would drop these in silence. Record them again if the calls have changed.
+            assert version == getattr(history, name.split(".")[1]).version, (path.name, name)
+
+
+def test_a_result_loses_its_interpreters_path_and_nothing_else(tmp_path):
+    from asv.results import Results
+
+    result = shutil.copy(RECORDED[0], tmp_path / "result.json")
+    before = json.loads(result.read_text()) | {
+        "env_name": "existing-py_home_python",
+        "python": "/home/python",
+    }
+    before["params"]["python"] = "/home/python"
+    result.write_text(json.dumps(before))
+    dashboard.remove_paths(result)
+    assert "home" not in result.read_text()
+    assert json.dumps(json.loads(result.read_text())["results"]) == json.dumps(before["results"])
+    assert Results.load(str(result)).commit_hash == before["commit_hash"]
