@@ -79,10 +79,15 @@ scoreboard-page: setup
 	$(PYTHON) -m conformance report reports --html reports/scoreboard.html --markdown reports/summary.md \
 		--plot 'normal.tails[bfloat16,0,1]@jax' reports/plot.svg
 
-.PHONY: bench dashboard
+.PHONY: bench bench-mkl dashboard
 
 bench: setup
 	$(PYTHON) -m benchmarks $(ARGS)
+
+REQUIREMENT_mkl := mkl==2026.2.0
+
+bench-mkl: setup .envs/mkl/installed
+	$(PYTHON) -m benchmarks --mkl .envs/mkl $(ARGS)
 
 dashboard: setup
 	$(PYTHON) -m benchmarks.dashboard $(ARGS)

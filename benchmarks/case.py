@@ -1,9 +1,11 @@
 """What is timed, and the ratio that it is held to."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, fields
 
 PEERS = ("torch", "numpy", "jax")
 LIBRARIES = ("impl", *PEERS)
+BASELINE = "baseline"
 
 
 @dataclass(frozen=True)
@@ -29,8 +31,10 @@ class Line:
     """Ratios of a peer's time to ours: the least that is acceptable, and the goal."""
 
     must: float
-    aim: float | None
+    aim: float | None = None
     against: tuple[str, ...] = PEERS
+    from_baseline: Callable[[float], float | None] | None = None
+    """Where a baseline was timed, what replaces `must`, given the baseline's own ratio. None is no line."""
 
 
 @dataclass(frozen=True)

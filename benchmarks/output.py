@@ -4,7 +4,7 @@ import json
 from dataclasses import asdict
 from typing import Any
 
-from benchmarks.case import PEERS, size_name
+from benchmarks.case import BASELINE, size_name
 from benchmarks.limits import Limit
 from benchmarks.rows import Row
 
@@ -24,12 +24,12 @@ def text(rows: list[Row], limits: list[Limit]) -> str:
     return "\n\n".join(filter(None, sections))
 
 
-def as_json(rows: list[Row], limits: list[Limit], hardware: str, versions: dict[str, str]) -> str:
+def as_json(rows: list[Row], limits: list[Limit], about: dict[str, object]) -> str:
+    """`about` describes the run: its hardware, versions, commit and date."""
     ordered = sorted(rows, key=lambda row: (not row.entry.headline, row.ratio))
     content = {
         "format": FORMAT,
-        "hardware": hardware,
-        "versions": versions,
+        **about,
         "rows": [_record(row) for row in ordered],
         "limits": [asdict(limit) | {"value": _rounded(limit.value)} for limit in limits],
     }
@@ -38,12 +38,13 @@ def as_json(rows: list[Row], limits: list[Limit], hardware: str, versions: dict[
 
 
 def _record(row: Row) -> dict[str, Any]:
-    case, line = row.entry.case, row.entry.line
+    case, baseline = row.entry.case, row.times.get(BASELINE)
     optional = {
         "headline": row.entry.headline,
-        "must": line and line.must,
-        "aim": line and line.aim,
-        "verdict": line and row.verdict,
+        "must": row.must and _rounded(row.must),
+        "aim": row.aim,
+        "verdict": row.verdict,
+        "baseline_seconds": baseline and _rounded(baseline),
         "bandwidth_share": row.bandwidth_share and _rounded(row.bandwidth_share),
         "other_peers": {name: _rounded(row.times[name]) for name in _other_peers(row)},
     }
@@ -57,7 +58,7 @@ def _record(row: Row) -> dict[str, Any]:
 
 
 def _other_peers(row: Row) -> list[str]:
-    return [name for name in PEERS if name in row.times and name != row.peer]
+    return [name for name in row.times if name not in ("impl", BASELINE, row.peer)]
 
 
 def _rounded(value: float) -> float:
@@ -75,6 +76,7 @@ def _speed_table(title: str, rows: list[Row]) -> str:
         "must",
         "aim",
         "verdict",
+        "against baseline",
         "bandwidth",
         "others",
     ]
@@ -84,11 +86,13 @@ def _speed_table(title: str, rows: list[Row]) -> str:
 def _speed_cells(row: Row) -> list[str]:
     from conformance.report.speed import duration  # asv imports this module under commits that lack it.
 
-    case, line, ours = row.entry.case, row.entry.line, row.times["impl"]
+    case, ours = row.entry.case, row.times["impl"]
     return [
         *(case.name, size_name(case.elements), duration(ours), row.peer, duration(row.peer_seconds)),
         f"{_rounded(row.ratio):g}x",
-        *((f"{line.must:g}", f"{line.aim:g}" if line.aim else "", row.verdict) if line else ("", "", "")),
+        *(f"{_rounded(line):g}" if line else "" for line in (row.must, row.aim)),
+        row.verdict,
+        f"{_rounded(row.times[BASELINE] / ours):g}x" if BASELINE in row.times else "",
         "" if row.bandwidth_share is None else f"{row.bandwidth_share:.0%}",
         ", ".join(f"{name} {_rounded(row.times[name] / ours):g}x" for name in _other_peers(row)),
     ]

@@ -6,7 +6,7 @@ import numpy as np
 import torch
 
 from benchmarks import calls
-from benchmarks.case import PEERS, Entry
+from benchmarks.case import BASELINE, PEERS, Entry
 from benchmarks.inputs import Inputs
 from benchmarks.operators import OPERATORS
 from benchmarks.timing import Race, Stopwatch
@@ -19,7 +19,7 @@ AT_BANDWIDTH = 0.8
 class Row:
     entry: Entry
     times: dict[str, float]
-    """Seconds a call, for ours and for each peer that was timed."""
+    """Seconds a call, for ours and for each rival that was timed."""
     bandwidth_share: float | None = None
 
     @property
@@ -37,15 +37,26 @@ class Row:
         return self.peer_seconds / self.times["impl"]
 
     @property
-    def verdict(self) -> str:
+    def must(self) -> float | None:
         line = self.entry.line
-        if line is None:
-            return "no line"
-        if line.aim and self.ratio >= line.aim:
+        if line and line.from_baseline and BASELINE in self.times:
+            return line.from_baseline(self.peer_seconds / self.times[BASELINE])
+        return line.must if line else None
+
+    @property
+    def aim(self) -> float | None:
+        return self.entry.line.aim if self.entry.line else None
+
+    @property
+    def verdict(self) -> str:
+        """Empty for a row without a line."""
+        if self.must is None:
+            return ""
+        if self.aim and self.ratio >= max(self.aim, self.must):
             return "meets aim"
         if self.entry.case.device == "cuda" and (self.bandwidth_share or 0) >= AT_BANDWIDTH:
             return "at bandwidth"
-        return "meets must" if self.ratio >= line.must else "UNDER"
+        return "meets must" if self.ratio >= self.must else "UNDER"
 
 
 @np.errstate(invalid="ignore")  # NumPy warns when it casts a signalling NaN.

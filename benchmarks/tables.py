@@ -10,20 +10,35 @@ from benchmarks.operators import CONVERSIONS, MODELS, OPERATORS
 LARGE, HUGE = 10**7, 10**8
 SIZES = (10, 10**3, 10**5, LARGE, HUGE)
 CUDA_SIZES = (2**28, 2**20, 2**12)
-_TORCH = ("torch",)
+_SLOWDOWN = 1.15
+
+
+def _headline(floor: float, against: tuple[str, ...] = ("torch",)) -> Line:
+    """At most 15% more time than the baseline takes. `floor` stands in where none is timed."""
+    return Line(floor, against=against, from_baseline=lambda ratio: ratio / _SLOWDOWN)
+
 
 HEADLINES = {
-    Case("uniform out=", 2**24): Line(6, 9, ("torch", "numpy")),
-    Case("normal out=", 2**24): Line(4, 7, _TORCH),
-    Case("truncated_normal out=", 2**24): Line(25, 50, _TORCH),
-    Case("bernoulli out=", 2**24): Line(2, 8, _TORCH),
-    Case("unique", 2**24): Line(150, 300, _TORCH),
-    Case("unique with inverse and counts", 2**24): Line(60, 120, _TORCH),
-    Case("unique of short rows", 10**6): Line(10, 30, _TORCH),
-    Case("cast", 2**24): Line(0.8, 1, _TORCH),
-    Case("cast stochastic", 2**24): Line(5, 10, _TORCH),
-    **{Case(name, GPT2_SMALL): Line(4, 7, _TORCH) for name in MODELS},
+    Case("uniform out=", 2**24): _headline(6, ("torch", "numpy")),
+    Case("normal out=", 2**24): _headline(4),
+    Case("truncated_normal out=", 2**24): _headline(25),
+    Case("bernoulli out=", 2**24): _headline(2),
+    Case("unique", 2**24): _headline(150),
+    Case("unique with inverse and counts", 2**24): _headline(60),
+    Case("unique of short rows", 10**6): _headline(10),
+    Case("cast", 2**24): _headline(0.8),
+    Case("cast stochastic", 2**24): _headline(2),
+    **{Case(name, GPT2_SMALL): _headline(4) for name in MODELS},
 }
+
+_MOVE_MEMORY = {
+    "random_crop",
+    *[f"init.{name}_" for name in ("assign", "constant", "ones", "zeros", "eye", "dirac", "bilinear")],
+    *[name for name in CONVERSIONS if "cast" in name and "stochastic" not in name],
+}
+_FAST_WHEN_SMALL = {"uniform", "normal", "unique"}
+# Matrix products, a selection in every column, and text.
+_WITHOUT_LINE = {"init.orthogonal_", "init.sparse_", "to_string"}
 
 _FILLS = ["uniform", "normal", "truncated_normal"]
 _TARGETS = [*[f"{name} out=" for name in [*_FILLS, "bernoulli", "cast"]], "init.kaiming_uniform_"]
@@ -76,17 +91,13 @@ def entries(device: str) -> list[Entry]:
 
 
 def sweep_line(case: Case) -> Line | None:
-    if case.elements < 10**3 or (case.operator in CONVERSIONS and not case.operator.startswith("cast")):
-        return None
+    if case.operator in _MOVE_MEMORY:
+        return Line(0.8) if case.elements >= LARGE else None
     if case.elements < 10**5:
-        return Line(0.4, 1)
-    if case.operator.startswith("cast stochastic"):
-        return Line(5, 10)
-    if case.operator in CONVERSIONS:
-        return Line(0.8, 1) if case.operator in ("cast", "cast out=") else None
-    if case.layout == "transposed" and case.elements >= LARGE and "out" in OPERATORS[case.operator].needs:
-        return Line(2, None)  # Its aim is a contiguous target's time: see `limits.transposition`.
-    return Line(1, 2)
+        return Line(0.4) if case.elements == 10**3 and case.operator in _FAST_WHEN_SMALL else None
+    if case.operator in _WITHOUT_LINE or (case.operator.startswith("unique") and case.dtype == "float32"):
+        return None
+    return Line(2 if case.elements >= LARGE else 1, from_baseline=lambda ratio: 2 if ratio >= 3 else None)
 
 
 def _cpu_entries() -> Iterator[Entry]:

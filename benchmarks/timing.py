@@ -4,14 +4,14 @@ import contextlib
 import math
 import time
 import timeit
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, Protocol
 
 import torch
 
 from benchmarks import calls
-from benchmarks.case import Case
+from benchmarks.case import PEERS, Case
 
 MARGIN = 3
 """A peer this many times slower than another is not going to be the fastest."""
@@ -21,6 +21,15 @@ _ROUND_SECONDS = 0.25
 _PATIENCE_SECONDS = 0.5
 _LONG_CALL_SECONDS = 2
 _PROBE_ELEMENTS = 10**5
+
+
+class Watch(Protocol):
+    """One rival's calls for one case: the least seconds a call, and the seconds spent on them."""
+
+    best: float
+    spent: float
+
+    def take_turn(self) -> None: ...
 
 
 @dataclass
@@ -36,7 +45,8 @@ class Stopwatch:
     batches: int = 0
 
     def take_turn(self) -> None:
-        _settle(self.device)
+        if self.device == "cpu":
+            settle()
         with self.context():
             if not self.batches:
                 self._time_batch()
@@ -61,9 +71,9 @@ class Stopwatch:
         return time.perf_counter()
 
 
-def _settle(device: str) -> None:
+def settle() -> None:
     """Wait for the last library's threads, which spin for a while before they sleep."""
-    for _ in range(50 if device == "cpu" else 0):
+    for _ in range(50):
         busy = time.process_time()
         time.sleep(0.005)
         if time.process_time() - busy < 0.0005:
@@ -74,16 +84,21 @@ def _settle(device: str) -> None:
 class Race:
     """Times cases, and remembers which peers were hopeless at the last smaller size."""
 
+    guests: Mapping[str, Callable[[Case], Watch | None]] = field(default_factory=dict)
+    """Optional rivals, which run in every round of the cases that they have a call for."""
     _earlier: dict[Case, dict[int, dict[str, float]]] = field(default_factory=dict)
 
     def run(self, case: Case, rounds: int, needed: tuple[str, ...] = ()) -> dict[str, float]:
         """Seconds a call, by library. The `needed` peers are timed in every round, however slow."""
         hopeless = self._hopeless(case) - set(needed)
-        watches = {name: _stopwatch(case, name) for name in calls.libraries(case) if name not in hopeless}
+        watches: dict[str, Watch] = {
+            name: stopwatch(case, name) for name in calls.libraries(case) if name not in hopeless
+        }
+        watches |= {name: watch for name, guest in self.guests.items() if (watch := guest(case))}
         for _ in range(rounds):
-            fastest = min(watch.best for name, watch in watches.items() if name != "impl")
+            fastest = min(watch.best for name, watch in watches.items() if name in PEERS)
             for name, watch in watches.items():
-                contends = name == "impl" or name in needed or watch.best <= MARGIN * fastest
+                contends = name not in PEERS or name in needed or watch.best <= MARGIN * fastest
                 # One short turn can be all noise, so even a loser gets a few.
                 if watch.spent < rounds * (_ROUND_SECONDS if contends else _TURN_SECONDS):
                     watch.take_turn()
@@ -105,7 +120,7 @@ class Race:
         return {name for name in peers if seconds[name] > cutoff}
 
 
-def _stopwatch(case: Case, library: str) -> Stopwatch:
+def stopwatch(case: Case, library: str) -> Stopwatch:
     compiles = library in ("impl", "jax") or case.device == "cuda"
     return Stopwatch(
         calls.prepare(case, library), case.device, lambda: calls.context(case, library), compiles

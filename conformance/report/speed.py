@@ -43,6 +43,8 @@ class Speed:
     hardware: str
     versions: dict[str, str]
     rows: list[Row]
+    commit: str | None = None
+    date: str | None = None
 
     @property
     def headline(self) -> list[Row]:

@@ -1,15 +1,18 @@
 """Choosing peers, sorting and marking rows, and the command."""
 
 import json
+import subprocess
 
 import pytest
 
-from benchmarks import limits, output, tables, timing
+from benchmarks import commits, limits, output, tables, timing
 from benchmarks.__main__ import main
-from benchmarks.case import Case, Entry, Line
+from benchmarks.baseline import Baseline
+from benchmarks.case import BASELINE, Case, Entry, Line
 from benchmarks.limits import Limit
 from benchmarks.rows import Row
 from conformance.report import speed
+from conformance.results import current_commit, current_date
 
 
 def row(name, ratio, line=Line(1, 2), headline=False, share=None, **factors):  # noqa: B008
@@ -48,6 +51,48 @@ def test_the_peer_is_the_fastest_that_the_line_names():
     assert "torch 30x, jax 3x" in output.text([named], [])
 
 
+@pytest.mark.parametrize(
+    ("case", "ratio", "baseline_ratio", "verdict"),
+    [
+        (Case("unique", 2**24), 870, 1000, "meets must"),
+        (Case("unique", 2**24), 869, 1000, "UNDER"),
+        (Case("unique", 2**24), 149, None, "UNDER"),
+        (Case("gamma", 10**5), 2, 3, "meets must"),
+        (Case("gamma", 10**5), 1.9, 3, "UNDER"),
+        (Case("gamma", 10**5), 1.9, 2.9, ""),
+        (Case("gamma", 10**5), 1.9, None, "meets must"),
+        (Case("cast stochastic", 10**7), 1.9, None, "UNDER"),
+        (Case("unique", 10**7, dtype="float32"), 1.9, 3, ""),
+        (Case("normal", 10**3), 0.39, 0.2, "UNDER"),
+        (Case("randint", 10**3), 0.1, None, ""),
+        (Case("cast", 10**7), 0.8, 5, "meets must"),
+        (Case("init.zeros_", 10**8), 0.79, None, "UNDER"),
+        (Case("random_crop", 10**5), 0.1, 5, ""),
+    ],
+)
+def test_the_lines(case, ratio, baseline_ratio, verdict):
+    (entry,) = [entry for entry in tables.entries("cpu") if entry.case == case]
+    times = {"impl": 1 / ratio, "torch": 1, "mkl": 1e-9}
+    times |= {BASELINE: 1 / baseline_ratio} if baseline_ratio else {}
+    assert Row(entry, times).verdict == verdict
+
+
+def test_a_baseline_is_another_commits_impl(tmp_path, monkeypatch):
+    (tmp_path / "impl").mkdir()
+    source = "import time\ndef uniform(out):\n    time.sleep(0.03)\n"
+    (tmp_path / "impl/__init__.py").write_text(source)
+    for command in "init", "add impl", "-c user.name=a -c user.email=a commit --no-gpg-sign -m slow":
+        subprocess.run(["git", *command.split()], cwd=tmp_path, check=True, capture_output=True)
+    monkeypatch.setattr(commits, "ROOT", tmp_path)
+    monkeypatch.setattr(commits, "COPIES", tmp_path / "copies")
+
+    with Baseline(commits.extract(commits.resolve("HEAD"))) as baseline:
+        times = timing.Race({BASELINE: baseline.stopwatch}).run(Case("uniform out=", 10, layout="sliced"), 1)
+        assert times.keys() == {"impl", "torch", "numpy", BASELINE}
+        assert 0.03 <= times[BASELINE] < float("inf")
+        assert baseline.stopwatch(Case("normal out=", 10)) is None
+
+
 def test_only_a_cuda_kernel_is_excused_by_bandwidth():
     verdicts = [
         row("a", 0.5, share=share, device=device).verdict
@@ -80,7 +125,7 @@ def test_a_hopeless_peer_is_left_out_unless_the_line_names_it(monkeypatch):
         watch.take_turn = lambda: setattr(watch, "best", cost[library] * case.elements)
         return watch
 
-    monkeypatch.setattr(timing, "_stopwatch", stopwatch)
+    monkeypatch.setattr(timing, "stopwatch", stopwatch)
     assert set(timing.Race().run(Case("unique", 10**6), 3)) == set(cost)
     assert set(timing.Race().run(Case("unique", 10**8), 3)) == {"impl", "numpy", "jax"}
     assert set(timing.Race().run(Case("unique", 10**8), 3, needed=("torch",))) == set(cost)
@@ -97,6 +142,7 @@ def test_the_command_writes_what_the_scoreboard_reads(tmp_path, monkeypatch, cap
     content = json.loads(path.read_text())
     assert all(row["headline"] and row["bandwidth_share"] > 0 for row in content["rows"])
     assert [limit["case"] for limit in content["limits"]] == ["extra memory: uniform @ 10^7"]
+    assert (speed.read(path).commit, speed.read(path).date) == (current_commit(), current_date())
     assert content["versions"].keys() >= {"python", "torch", "numpy", "numba"}
     assert "Headline" in capsys.readouterr().out
 
@@ -106,6 +152,8 @@ def test_the_command_writes_what_the_scoreboard_reads(tmp_path, monkeypatch, cap
     [
         (["--only", "no such row"], "'no such row' matches no row"),
         (["--only", "("], "'(' is not a regular expression"),
+        (["--baseline", "no-such-commit"], "'no-such-commit' is not a commit"),
+        (["--mkl", "docs"], "docs has no lib/libmkl_rt.so"),
         (["--json", "."], "--json . cannot be written"),
     ],
 )
