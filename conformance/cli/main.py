@@ -1,4 +1,4 @@
-"""`python -m conformance`: run the suite, list its checks, audit a file, or render results."""
+"""`python -m conformance`: run the suite, list its checks, audit files, or compare or render results."""
 
 import argparse
 import importlib
@@ -10,6 +10,11 @@ COMMANDS = {
     "run": ("conformance.cli.run", "check backends", ["pytest", "tqdm"]),
     "list": ("conformance.cli.list", "list the checks", ["tqdm"]),
     "audit": ("conformance.cli.audit", "test a file of samples against a law", []),
+    "compare": (
+        "conformance.cli.compare",
+        "list what changed between two result files",
+        ["pydantic", "tqdm"],
+    ),
     "report": ("conformance.cli.report", "render result files as one page", ["jinja2", "pydantic", "tqdm"]),
 }
 
@@ -29,4 +34,4 @@ def main(argv: list[str]) -> int:
     command.add_arguments(parser)
     if name == "run":
         return command.main(argv[1:], parser)
-    return command.main(parser.parse_args(argv[1:]))
+    return command.main(parser.parse_intermixed_args(argv[1:]))

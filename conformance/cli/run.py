@@ -23,4 +23,5 @@ def main(argv: list[str], parser: argparse.ArgumentParser) -> int:
     os.environ["PYTEST_DISABLE_PLUGIN_AUTOLOAD"] = "1"
     apart = ["-c", os.devnull, f"--rootdir={PACKAGE}", f"--confcutdir={PACKAGE}"]
     plain = ["-p", "no:cacheprovider", "-p", "no:unraisableexception", "--no-header", "--quiet"]
-    return pytest.main([str(PACKAGE), *apart, *plain, *argv])
+    without_percentages = ["-o", "console_output_style=classic"]
+    return pytest.main([str(PACKAGE), *apart, *plain, *without_percentages, *argv])

@@ -68,13 +68,16 @@ def _by_check(failures: Iterable[Result]) -> Iterable[list[Result]]:
     for result in failures:
         # An exception, a crash or a refusal is another fault than a wrong value.
         gave_no_answer = result.message.startswith("The backend ")
-        key = result.family, result.level, result.outcome, result.required, gave_no_answer
+        missing = _evidence(result)[0] if result.required else None
+        key = result.family, result.level, result.outcome, gave_no_answer, missing
         groups.setdefault(key, []).append(result)
     return groups.values()
 
 
 def _evidence(result: Result) -> list[tuple[object, ...]]:
     """Two failures that share one of these keys have one cause."""
-    scope = result.family.partition(".")[0], result.outcome, result.required
+    if result.required:  # Its sentence starts with the operator that is missing.
+        return [(result.outcome, result.message.partition(":")[0])]
+    scope = result.family.partition(".")[0], result.outcome
     case = result.id.removeprefix(result.family)
     return [(*scope, result.message), *([(*scope, case, result.calls)] if result.calls else [])]

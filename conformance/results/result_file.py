@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from conformance.adapter import Level
+from conformance.adapter import LEVELS, Level
 from conformance.harness.check import family_of
 from conformance.harness.verdict import Outcome
 from conformance.results.records import read_record
@@ -57,6 +57,9 @@ class Result:
     @property
     def failed(self) -> bool:
         return self.outcome in ("fail", "known failure")
+
+    def fails_the_run(self, held_to: Level) -> bool:
+        return self.outcome == "fail" and (self.required or LEVELS.index(self.level) <= LEVELS.index(held_to))
 
 
 @dataclass(frozen=True)

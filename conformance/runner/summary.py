@@ -1,11 +1,43 @@
-"""What the terminal says at the end of a run."""
+"""The words and the table that the terminal shows."""
 
+import textwrap
 from collections import Counter
 from collections.abc import Iterator
 
 from conformance.adapter import LEVELS
+from conformance.checks.catalogue import all_checks
 from conformance.harness.verdict import OUTCOMES
-from conformance.results import Run
+from conformance.results import Fault, Run
+from conformance.runner.backend_under_test import Attempt
+
+LINES_OF_OUTPUT = 30
+
+
+def counted(outcomes: Counter[str]) -> str:
+    return ", ".join(
+        f"{outcomes[outcome]} {outcome}" for outcome in (*OUTCOMES, "error") if outcomes[outcome]
+    )
+
+
+def account(fault: Fault, attempt: Attempt) -> str:
+    """A fault by one of its cases, which `attempt` ran."""
+    result, count = attempt.result, len(fault.cases)
+    rule = next(check.rule for check in all_checks() if check.id == result.id)
+    others = Counter(other.family for other in fault.consequences)
+    output = attempt.output.rstrip().splitlines()
+    if len(output) > LINES_OF_OUTPUT:
+        output[LINES_OF_OUTPUT // 2 : -LINES_OF_OUTPUT // 2] = ["..."]
+    lines = [
+        f"{result.id}: {result.message}",
+        "" if result.required else f"Rule: {rule}.",
+        result.calls and f"Call: {result.calls}",
+        others and f"With it fail: {', '.join(f'{family} ({n})' for family, n in others.items())}",
+        attempt.trace.strip(),
+        output and "Output of the backend:\n" + textwrap.indent("\n".join(output), "  "),
+        f"Repeat: {result.command}",
+    ]
+    title = f"{fault.family} ({fault.level}) fails in {count} case{'s' * (count > 1)}"
+    return "\n".join([title, *(textwrap.indent(str(line), "  ") for line in lines if line)])
 
 
 def table(runs: list[Run]) -> Iterator[str]:
@@ -16,10 +48,3 @@ def table(runs: list[Run]) -> Iterator[str]:
             if counts := Counter(result.outcome for result in run.results if result.level == level):
                 cells = [f"{counts[outcome]:{len(outcome)}}" for outcome in OUTCOMES]
                 yield "  ".join([f"{run.backend:{width}}", f"{level:7}", *cells])
-
-
-def failures_past_the_level(run: Run) -> Iterator[str]:
-    for result in run.results:
-        if result.outcome == "fail" and LEVELS.index(result.level) > LEVELS.index(run.held_to):
-            yield f"{result.id}: {result.message}"
-            yield f"    Repeat: {result.command}"

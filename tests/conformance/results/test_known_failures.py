@@ -62,3 +62,49 @@ def test_a_file_that_cannot_be_read_names_the_cause(content, message, tmp_path):
     (tmp_path / "known.txt").write_bytes(content)
     with pytest.raises(ValueError, match=message):
         known_failures.read(tmp_path / "known.txt")
+
+
+def test_a_written_file_excuses_those_failures_and_no_other(run, tmp_path):
+    path = tmp_path / "new" / "known.txt"
+    both = ["--known-failures", path, "--write-known-failures", path]
+    assert run("OutOfRange", *SELECTED, *both).status == 1
+    written = path.read_text()
+    assert written.startswith(f"# format: 1\n{SELECTED[1]}  # ")
+    assert run("OutOfRange", *SELECTED, *both).status == 0
+    assert path.read_text() == written
+    assert run("OutOfRange", "--select", "uniform.range[bfloat16,0..1]", *both[:2]).status == 1
+
+
+def test_writing_keeps_comments_reasons_and_what_was_not_run_and_drops_what_is_stale(run, tmp_path):
+    path = tmp_path / "known.txt"
+    path.write_text(f"# Ask before adding.\n{TEXT}")
+    finished = run("OutOfRange", *SELECTED, "--write-known-failures", path)
+    assert path.read_text().splitlines() == [
+        "# Ask before adding.",
+        "# format: 1",
+        "uniform.range[bfloat16,100..101]  # the cast rounds up",
+        "",
+        "uniform.law  # not selected, so not stale",
+    ]
+    assert "0 added, 2 dropped" in finished.output
+
+
+def test_a_new_file_takes_the_reasons_of_the_backends_own(run, tmp_path):
+    run("Excused", *SELECTED, "--write-known-failures", tmp_path / "known.txt")
+    assert (tmp_path / "known.txt").read_text() == f"# format: 1\n{SELECTED[1]}  # the cast rounds up\n"
+
+
+@pytest.mark.parametrize(
+    ("name", "options", "message"),
+    [
+        ("notes.txt", [], "will not be overwritten, as line 2 names no check"),
+        ("known.txt", ["--backend", "numpy"], "belongs to one backend"),
+        ("results.json", [], "--json would overwrite"),
+        (".", [], "is a directory"),
+    ],
+)
+def test_writing_harms_no_other_file(run, tmp_path, name, options, message):
+    (tmp_path / "notes.txt").write_text("# Notes\nBuy milk.\n")
+    finished = run("OutOfRange", *SELECTED, "--write-known-failures", tmp_path / name, *options)
+    assert (finished.status, message in finished.output) == (4, True)
+    assert (tmp_path / "notes.txt").read_text() == "# Notes\nBuy milk.\n"

@@ -94,3 +94,10 @@ class BadLevel(conformance.Adapter):
 
 class NotAnAdapter:
     pass
+
+
+class NoFloat16(DrawThenCast):
+    def uniform(self, shape, *, low, high, dtype, seed):
+        if dtype == "float16":
+            raise conformance.Unsupported("no float16 kernel")
+        return super().uniform(shape, low=low, high=high, dtype=dtype, seed=seed)

@@ -10,7 +10,7 @@ SELECTED = ["--select", "unique.basic[*16,values]"]
     [
         ("Aborts", [], "The backend crashed: Aborted"),
         ("Exits", [], "The backend crashed: exit status 0"),
-        ("Hangs", ["--call-timeout", "2"], "The backend hung: no answer in 2 s"),
+        ("Hangs", ["--call-timeout", "1"], "The backend hung: no answer in 1 s"),
         ("Raises", [], "The backend raised RuntimeError: no kernel"),
         ("ReturnsRubbish", [], "The backend raised"),
     ],

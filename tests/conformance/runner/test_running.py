@@ -19,10 +19,8 @@ def test_a_failure_ends_with_the_command_that_repeats_it(run, command):
     finished = run("OutOfRange", "--select", MUST)
     (result,) = finished.runs[0].results
     assert (finished.status, result.outcome) == (1, "fail")
-    assert (
-        f"{result.message}\nRule (must): values stay in the documented range.\nRepeat: {result.command}\n"
-        in finished.output
-    )
+    assert f"{result.message}\n  Rule: values stay in the documented range.\n" in finished.output
+    assert f"  Repeat: {result.command}\n" in finished.output
     assert "drawing (4194304,)" in finished.output
 
     again = command(*shlex.split(result.command.removeprefix("python -m conformance")))
@@ -45,6 +43,20 @@ def test_the_exit_status_follows_the_level_and_needs_a_pass(run, backend, option
     finished = run(backend, *BOTH, *options)
     assert (finished.status, finished.outcomes) == (status, outcomes)
     assert ("--level quality" in finished.output) == (outcomes.get(QUALITY) == "fail")
+
+
+def test_the_terminal_has_a_line_for_each_operator_and_each_fault_once(command):
+    cases = ["--select", "uniform.range[*16,100..101]", "--select", "uniform.bounds[*16,100..101]"]
+    arguments = ["run", "--backend", "tests.conformance.runner.backends:OutOfRange", *cases]
+    output = command(*arguments, "--select", "normal.finite[bfloat16,0,1]").output
+    assert output.splitlines()[1:3] == ["  normal   1 unsupported", "  uniform  4 fail"]
+    assert "uniform.range (must) fails in 2 cases" in output
+    assert "With it fail: uniform.bounds (2)" in output
+    assert output.count("values are outside") == output.count("Repeat:") == 1
+
+    verbose = command(*arguments, "-vv").output
+    assert "uniform.range[float16,100..101][" in verbose
+    assert verbose.count("Rule (must): values stay in the documented range.\nRepeat: ") >= 2
 
 
 def test_an_operator_selects_its_checks_and_unsupported_keywords_are_no_failure(run):
@@ -97,6 +109,7 @@ def test_by_default_a_backend_that_cannot_run_here_is_not_run(command, monkeypat
         ("BadLevel", [], "level must be one of"),
         ("Empty", ["--select", "uniform.rnage"], "did you mean uniform.range?"),
         ("Empty", ["--operator", "uniq"], "did you mean unique?"),
+        ("Empty", ["--require", "xavier_uniform"], "did you mean xavier_uniform_?"),
         ("Empty", ["--level", "all"], "invalid choice"),
         ("Empty", ["--call-timeout", "nan"], "not a positive, finite number"),
         ("Empty", ["--json", "."], "is a directory"),
