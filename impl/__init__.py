@@ -1,22 +1,27 @@
-"""Exact, fast and reproducible random numbers, rounding, `unique` and printing for 16-bit floats."""
+"""Exact, fast and reproducible random numbers, rounding, `unique` and printing for 16-bit floats.
+
+The examples in the docstrings assume `import math, numpy as np, torch, impl`.
+"""
 
 from impl import backends, init
-from impl.casting import cast
-from impl.distinct.array_api import unique_all, unique_counts, unique_inverse, unique_values
-from impl.distinct.operators import unique, unique_consecutive
-from impl.generator import Generator
-from impl.printing import to_string
-from impl.samplers.bernoulli import bernoulli
-from impl.samplers.crop import random_crop
-from impl.samplers.gamma import gamma
-from impl.samplers.multinomial import multinomial
-from impl.samplers.normal import normal, truncated_normal
-from impl.samplers.permutation import permutation, shuffle
-from impl.samplers.randint import randint
-from impl.samplers.rows import SelectedRows, uniform_rows
-from impl.samplers.uniform import uniform
-from impl.seeding import manual_seed
-from impl.views import from_bits, to_bits, to_numpy, to_torch
+from impl.ops.cast import cast
+from impl.ops.convert import from_bits, to_bits, to_numpy, to_torch
+from impl.ops.printing import to_string
+from impl.ops.random.bernoulli import bernoulli
+from impl.ops.random.crop import random_crop
+from impl.ops.random.gamma import gamma
+from impl.ops.random.multinomial import multinomial
+from impl.ops.random.normal import normal, truncated_normal
+from impl.ops.random.permutation import permutation, shuffle
+from impl.ops.random.randint import randint
+from impl.ops.random.rows import SelectedRows, uniform_rows
+from impl.ops.random.uniform import uniform
+from impl.ops.unique.array_api import unique_all, unique_counts, unique_inverse, unique_values
+from impl.ops.unique.operators import unique, unique_consecutive
+from impl.rng.generator import Generator
+from impl.rng.seeding import manual_seed
+
+__version__ = "0.2.0.dev0"
 
 __all__ = [
     "Generator",

@@ -108,12 +108,13 @@ class TestInstalled:
             *(f"{stem}.dist-info/{name}" for name in metadata),
             f"{stem}.data/data/{CHANGELOG}",
         }
+        assert stem.endswith(f"-{impl.__version__}")
         assert {"impl/py.typed", "conformance/py.typed"} <= names
 
     def test_arrays_need_neither_torch_nor_a_cache(self, bare):
         code = "import impl; impl.manual_seed(1); print(impl.to_string(impl.normal(8)))"
         assert bare("-c", code).strip() == impl.to_string(impl.normal(8, seed=1))
-        assert not list(bare.packages.glob("impl/**/*.nbi"))
+        assert not list(bare.packages.glob("impl/**/*.kernel"))
 
     def test_a_missing_extra_names_the_command_that_installs_it(self, bare, with_extra):
         assert 'pip install ".[torch]"' in bare("-c", "import impl; impl.uniform(1, device='cpu')", status=1)

@@ -17,10 +17,10 @@ from xml.etree import ElementTree
 
 import torch
 
-from impl import backends
+from impl.backends.selection import triton_runs_here
 
 ROOT = Path(__file__).parents[1]
-TESTS = ("tests/devices", "tests/cuda/test_on_a_card.py", "tests/init/test_on_cuda.py")
+TESTS = ("tests/backends/devices", "tests/backends/cuda/test_on_a_card.py", "tests/init/test_on_cuda.py")
 OUTCOMES = {"failure": "failed", "error": "failed", "skipped": "not run"}
 
 
@@ -80,7 +80,7 @@ def main() -> int:
         parser.error(
             f"torch {torch.__version__} sees no CUDA device; `make test` checks what it can without one"
         )
-    if backends.name_for(torch.empty(0, device="cuda")) != "cuda":
+    if not triton_runs_here():
         parser.error("the host copy would serve this card, so no kernel would be checked: see docs/cuda.md")
     arguments.reports.mkdir(parents=True, exist_ok=True)
     chosen, reports = arguments.steps or list(steps), arguments.reports.resolve()

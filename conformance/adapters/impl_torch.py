@@ -2,7 +2,7 @@
 
 import contextlib
 import os
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import torch
@@ -59,7 +59,7 @@ class CudaTensors(Tensors):
 
 
 class _Forced(Tensors):
-    backend: str
+    backend: Literal["cuda", "host_copy"]
 
     def __init__(self) -> None:
         # Left open, because the adapter has its process to itself.

@@ -1,83 +1,74 @@
 """Any other device: the CPU backend makes bounded pieces, and torch copies them over."""
 
-from typing import Any
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from impl import allocation
-from impl.backends import cpu
-from impl.backends.cpu.grouping.tally import Tally
-from impl.distinct.request import Found, Request
-from impl.distinct.results import as_requested
-from impl.interop import Array, import_torch
-from impl.layout import START, Place, View, pieces
+from impl.arrays import allocation
+from impl.arrays.convert import signed_bits
+from impl.arrays.transfer import download, store
+from impl.arrays.view import View, describe
+from impl.backends.cpu import backend as cpu
+from impl.backends.cpu.unique.histogram import Histogram
+from impl.backends.protocol import CpuProgram
+from impl.backends.unique import portable
+from impl.backends.unique.portable import unique_consecutive
+from impl.backends.unique.request import Found, Request
+from impl.backends.unique.results import as_requested
+from impl.core.layout import START, StreamIndexing, pieces
+from impl.core.types import Stream
 from impl.maps import Program
+
+__all__ = ["fill", "unique", "unique_consecutive", "unique_rows"]
 
 _PIECE_BYTES = 1 << 19
 
 
 def fill(
-    view: View, program: Program, stream: tuple[int, int], place: Place, source: View | None = None
+    program: Program | CpuProgram,
+    stream: Stream,
+    indexing: StreamIndexing,
+    outputs: Sequence[View],
+    inputs: Sequence[View] = (),
 ) -> None:
-    limit = _PIECE_BYTES // (view.itemsize + (source.itemsize if source else 0))
-    for box, piece_place in pieces(view.shape, place, limit):
-        piece = view.array.detach()[box]
-        patterns = np.empty(piece.shape, f"i{view.itemsize}")
-        piece_source = source and View(source.array[box].cpu().contiguous())
-        cpu.fill(View(patterns), program, stream, piece_place, piece_source)
-        store(piece, patterns)
+    limit = _PIECE_BYTES // sum(view.itemsize for view in (*outputs, *inputs))
+    for box, piece_indexing in pieces(outputs[0].shape, indexing, limit):
+        destinations = [view.tensor.detach()[box] for view in outputs]
+        patterns = [np.empty(piece.shape, f"i{piece.itemsize}") for piece in destinations]
+        sources = [_download_piece(view, box) for view in inputs]
+        cpu.fill(program, stream, piece_indexing, [describe(piece) for piece in patterns], sources)
+        for destination, piece in zip(destinations, patterns, strict=True):
+            store(destination, piece)
 
 
-def distinct(view: View, request: Request) -> Found:
-    """As `cpu.distinct`. Elements of up to two bytes come over in pieces; a sort needs them all."""
-    x, limit = view.array, _PIECE_BYTES // view.itemsize
+def unique(view: View, request: Request) -> Found:
+    """Elements of up to two bytes come over in pieces; a sort needs them all, or else a card's own."""
+    if view.tensor.is_cuda and request.dtype not in ("bfloat16", "float16"):
+        return portable.unique(view, request)
+    limit = _PIECE_BYTES // view.itemsize
     if view.itemsize > 2 or view.size <= limit:
-        return _sent_back(cpu.distinct(_fetched(x), request), x)
-    tally = Tally(request)
-    for box, place in pieces(view.shape, START, limit):
-        tally.add(_fetched(x[box]), place.first)
-    found = as_requested(tally.finish(), request._replace(inverse=False), x, (), ordered=True)
+        return _on_the_host(cpu.unique, view, request)
+    histogram = Histogram(request)
+    for box, indexing in pieces(view.shape, START, limit):
+        histogram.add(_download_piece(view, box), indexing.first)
+    found = as_requested(histogram.finish(), request._replace(inverse=False), view.array, (), ordered=True)
     if not request.inverse:
         return found
-    inverse = allocation.empty_like(x, view.shape, request.index_dtype)
+    inverse = allocation.empty_like(view.array, view.shape, request.index_dtype)
     for box, _ in pieces(view.shape, START, limit // 2):
-        ranks = tally.look_up(_fetched(x[box]))
-        store(inverse[box], ranks.view(f"i{ranks.itemsize}"))
+        store(inverse[box], signed_bits(histogram.look_up(_download_piece(view, box))))
     return found._replace(inverse=inverse)
 
 
-def distinct_rows(view: View, request: Request) -> Found:
-    return _sent_back(cpu.distinct_rows(_fetched(view.array), request), view.array)
+def unique_rows(view: View, request: Request) -> Found:
+    if view.tensor.is_cuda:
+        return portable.unique_rows(view, request)
+    return _on_the_host(cpu.unique_rows, view, request)
 
 
-def _fetched(tensor: Array) -> View:
-    return View(import_torch().empty(tensor.shape, dtype=tensor.dtype, device="cpu").copy_(tensor))
+def _download_piece(view: View, box: tuple[slice, ...]) -> View:
+    return download(describe(view.tensor.detach()[box]))
 
 
-def _sent_back(found: Found, like: Array) -> Found:
-    values, first, inverse, counts = (part if part is None else part.to(like.device) for part in found[:4])
-    return Found(values, first, inverse, counts, found.has_nan)
-
-
-def store(destination: Array, patterns: np.ndarray) -> None:
-    """Copy host patterns, given as integers of the destination's width, into an array or a tensor."""
-    if isinstance(destination, np.ndarray):
-        destination.view(patterns.dtype)[...] = patterns
-    else:
-        _refuse_capture(destination.device)
-        # Pageable memory is staged before the copy returns, so CUDA need not wait for its stream.
-        values = import_torch().from_numpy(patterns).view(destination.dtype)
-        destination.detach().copy_(values, non_blocking=destination.is_cuda)
-
-
-def upload(host: np.ndarray, device: Any) -> Array:
-    _refuse_capture(device)
-    return import_torch().from_numpy(host).to(device, non_blocking=device.type == "cuda")
-
-
-def _refuse_capture(device: Any) -> None:
-    if device.type == "cuda" and import_torch().cuda.is_current_stream_capturing():
-        raise RuntimeError(
-            "this call copies from the host, which a CUDA graph cannot replay safely; "
-            "a seeded normal or truncated normal can be captured once it has run outside the graph"
-        )
+def _on_the_host(find: Callable[[View, Request], Found], view: View, request: Request) -> Found:
+    return find(download(view), request).map(lambda part: part.to(view.tensor.device))

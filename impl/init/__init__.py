@@ -1,9 +1,9 @@
 """`torch.nn.init` for arrays, tensors, parameters and DTensors, and whole models through it."""
 
-from impl.init.fixed import assign_, bilinear_, constant_, dirac_, eye_, ones_, zeros_
+from impl.init.deterministic import assign_, bilinear_, constant_, dirac_, eye_, ones_, zeros_
+from impl.init.distributions import normal_, trunc_normal_, uniform_
 from impl.init.matrices import orthogonal_, sparse_
 from impl.init.models import initialize, override
-from impl.init.plain import normal_, trunc_normal_, uniform_
 from impl.init.scales import calculate_gain, fans
 from impl.init.variance import (
     kaiming_normal_,

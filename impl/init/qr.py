@@ -1,8 +1,8 @@
 """The Q of a Gaussian matrix's QR, where R has a positive diagonal. That choice makes its law uniform."""
 
-import importlib
-
 import numpy as np
+
+from impl.core.first_use import import_module
 
 _PANEL = 96
 _FEWEST_ELEMENTS = 1 << 11
@@ -21,7 +21,7 @@ def in_place(columns: np.ndarray) -> None:
     Gaussian columns are well conditioned while dimensions are left to spare. Only the last ones of a
     matrix that is almost square need more care.
     """
-    linalg = importlib.import_module("scipy.linalg")
+    linalg = import_module("scipy.linalg")
     blas, lapack = linalg.blas, linalg.lapack
 
     def project_out(basis: np.ndarray, rest: np.ndarray) -> None:

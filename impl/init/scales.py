@@ -1,27 +1,39 @@
 """Fans and gains."""
 
+from __future__ import annotations
+
 import math
-from typing import Any
+from typing import Literal, TypeAlias, get_args
 
-from impl import arguments
+from impl.core import arguments
+from impl.core.arguments import one_of
+from impl.core.types import ShapeLike, Sizes
 
-LAYOUTS = ("torch", "paddle", "jax", "keras")
+Layout: TypeAlias = Literal["torch", "paddle", "jax", "keras"]
+LAYOUTS = get_args(Layout)
 
 _UNIT_GAINS = ("linear", "sigmoid", *(f"conv{kind}{n}d" for kind in ("", "_transpose") for n in (1, 2, 3)))
 _GAINS = {**dict.fromkeys(_UNIT_GAINS, 1), "tanh": 5 / 3, "relu": math.sqrt(2), "selu": 3 / 4}
 _NONLINEARITIES = (*_GAINS, "leaky_relu")
 
 
-def fans(shape: Any, layout: str = "torch") -> tuple[int, int]:
+def fans(shape: ShapeLike, layout: Layout = "torch") -> tuple[int, int]:
     """The fan in and the fan out of a weight.
 
     "torch" stores (out, in, *kernel). "jax" and "keras" store (*kernel, in, out). "paddle" stores matrices
     as (in, out) and convolutions as torch does, and alone gives fans to vectors and scalars.
+
+    Args:
+        shape: The weight's shape.
+        layout: Whose order of axes it has.
+
+    >>> impl.init.fans((64, 32, 3, 3))
+    (288, 576)
     """
     return fans_of(arguments.shape_of(shape), one_of("layout", layout, LAYOUTS))
 
 
-def fans_of(shape: tuple[int, ...], layout: str) -> tuple[int, int]:
+def fans_of(shape: Sizes, layout: str) -> tuple[int, int]:
     if layout == "paddle" and len(shape) <= 2:
         return (shape[0], shape[-1]) if shape else (1, 1)
     if len(shape) < 2:
@@ -35,11 +47,19 @@ def fans_of(shape: tuple[int, ...], layout: str) -> tuple[int, int]:
 
 
 def calculate_gain(nonlinearity: str, param: float | None = None) -> float:
-    """torch's recommended gain. `param` is the negative slope of "leaky_relu", 0.01 by default."""
+    """torch's recommended gain for a nonlinearity.
+
+    Args:
+        nonlinearity: Its name in torch, such as "relu", "tanh" or "linear".
+        param: The negative slope of "leaky_relu"; 0.01 by default.
+
+    >>> impl.init.calculate_gain("selu")
+    0.75
+    """
     return gain_of(nonlinearity, "param", param)
 
 
-def gain_of(nonlinearity: str, slope_name: str, slope: Any) -> float:
+def gain_of(nonlinearity: str, slope_name: str, slope: float | None) -> float:
     if one_of("nonlinearity", nonlinearity, _NONLINEARITIES) in _GAINS:
         return _GAINS[nonlinearity]
     try:
@@ -49,9 +69,3 @@ def gain_of(nonlinearity: str, slope_name: str, slope: Any) -> float:
     if isinstance(slope, bool) or not math.isfinite(number * number):
         raise ValueError(f"{slope_name}, the negative slope, must be a finite number; got {slope!r}")
     return math.sqrt(2.0 / (1 + number**2))
-
-
-def one_of(name: str, value: Any, choices: tuple[str, ...]) -> str:
-    if not isinstance(value, str) or value not in choices:
-        raise ValueError(f"{name} must be one of {', '.join(choices)}; got {value!r}")
-    return value

@@ -1,25 +1,31 @@
 """Initializers whose spread follows from the fans.
 
 Each keeps its source's order of operations: one bit of a bound decides whether a value on it is drawn.
-`fan_in=` and `fan_out=` replace the fans that the shape has in `layout`.
 """
+
+from __future__ import annotations
 
 import math
 from collections.abc import Callable
-from typing import Any
+from typing import Literal, TypeAlias, get_args
 
-from impl import arguments
-from impl.init.scales import LAYOUTS, fans_of, gain_of, one_of
-from impl.init.writing import target_of
-from impl.interop import Array, eager
-from impl.samplers import laws
-from impl.samplers.normal import normal_law, truncated_normal_law
-from impl.samplers.uniform import uniform_law
-from impl.seeding import Operator
+from impl.core import arguments
+from impl.core.arguments import one_of
+from impl.core.torch_compat import disable_dynamo
+from impl.core.types import ArrayT, Sizes
+from impl.init.scales import LAYOUTS, Layout, fans_of, gain_of
+from impl.init.target import init_target
+from impl.ops.random import laws
+from impl.ops.random.normal import normal_law, truncated_normal_law
+from impl.ops.random.uniform import uniform_law
+from impl.rng.seeding import AnyGenerator, Operator
+
+Mode: TypeAlias = Literal["fan_in", "fan_out", "fan_avg", "fan_geo_avg"]
+Distribution: TypeAlias = Literal["uniform", "normal", "truncated_normal"]
 
 _ROOT_3 = math.sqrt(3.0)
 _STD_WITHIN_TWO_SIGMAS = 0.87962566103423978
-_MODES = ("fan_in", "fan_out", "fan_avg", "fan_geo_avg")
+_MODES = get_args(Mode)
 _DISTRIBUTIONS: dict[str, tuple[Operator, Callable[[str, float], laws.Law]]] = {
     "uniform": (Operator.UNIFORM, lambda dtype, bound: uniform_law(dtype, 0.0 - bound, bound)),
     "normal": (Operator.NORMAL, lambda dtype, std: normal_law(dtype, 0.0, std)),
@@ -31,18 +37,33 @@ _DISTRIBUTIONS: dict[str, tuple[Operator, Callable[[str, float], laws.Law]]] = {
 
 
 def variance_scaling_(
-    tensor: Array,
+    tensor: ArrayT,
     scale: float = 1.0,
-    mode: str = "fan_in",
-    distribution: str = "truncated_normal",
-    generator: Any = None,
+    mode: Mode = "fan_in",
+    distribution: Distribution = "truncated_normal",
+    generator: AnyGenerator | None = None,
     *,
     seed: int | None = None,
     fan_in: float | None = None,
     fan_out: float | None = None,
-    layout: str = "torch",
-) -> Array:
-    """Values of variance `scale / fan`, as in JAX. A truncated normal ends at two of its own sigmas."""
+    layout: Layout = "torch",
+) -> ArrayT:
+    """Values of variance `scale / fan`, as in JAX. A truncated normal ends at two of its own sigmas.
+
+    Args:
+        tensor: An array, tensor, parameter or DTensor, which is filled in place and returned.
+        scale: The variance times the fan.
+        mode: Which fan, or which mean of the two.
+        distribution: The law.
+        generator: An `impl.Generator` or a `torch.Generator`, in place of a seed.
+        seed: An integer below 2**64, which fixes the values.
+        fan_in: In place of the shape's own.
+        fan_out: Likewise.
+        layout: Whose order of axes the shape has: see `fans`.
+
+    >>> round(impl.init.variance_scaling_(torch.empty(400, 400), scale=4, seed=0).std().item(), 2)
+    0.1
+    """
     scale = _not_negative("scale", scale)
     one_of("mode", mode, _MODES)
     factor = 3 if one_of("distribution", distribution, tuple(_DISTRIBUTIONS)) == "uniform" else 1
@@ -59,15 +80,27 @@ def variance_scaling_(
 
 
 def lecun_uniform_(
-    tensor: Array,
-    generator: Any = None,
+    tensor: ArrayT,
+    generator: AnyGenerator | None = None,
     *,
     seed: int | None = None,
     fan_in: float | None = None,
     fan_out: float | None = None,
-    layout: str = "torch",
-) -> Array:
-    """Uniform on `+-sqrt(3 / fan_in)`."""
+    layout: Layout = "torch",
+) -> ArrayT:
+    """Uniform on `+-sqrt(3 / fan_in)`.
+
+    Args:
+        tensor: An array, tensor, parameter or DTensor, which is filled in place and returned.
+        generator: An `impl.Generator` or a `torch.Generator`, in place of a seed.
+        seed: An integer below 2**64, which fixes the values.
+        fan_in: In place of the shape's own.
+        fan_out: Likewise.
+        layout: Whose order of axes the shape has: see `fans`.
+
+    >>> round(impl.init.lecun_uniform_(torch.empty(400, 400), seed=0).std().item(), 2)
+    0.05
+    """
     return _fill(
         tensor,
         "uniform",
@@ -81,15 +114,27 @@ def lecun_uniform_(
 
 
 def lecun_normal_(
-    tensor: Array,
-    generator: Any = None,
+    tensor: ArrayT,
+    generator: AnyGenerator | None = None,
     *,
     seed: int | None = None,
     fan_in: float | None = None,
     fan_out: float | None = None,
-    layout: str = "torch",
-) -> Array:
-    """Variance `1 / fan_in`, from a normal cut at two sigmas, as in JAX and Keras."""
+    layout: Layout = "torch",
+) -> ArrayT:
+    """Variance `1 / fan_in`, from a normal cut at two sigmas, as in JAX and Keras.
+
+    Args:
+        tensor: An array, tensor, parameter or DTensor, which is filled in place and returned.
+        generator: An `impl.Generator` or a `torch.Generator`, in place of a seed.
+        seed: An integer below 2**64, which fixes the values.
+        fan_in: In place of the shape's own.
+        fan_out: Likewise.
+        layout: Whose order of axes the shape has: see `fans`.
+
+    >>> round(impl.init.lecun_normal_(torch.empty(400, 400), seed=0).std().item(), 2)
+    0.05
+    """
     return _fill(
         tensor,
         "truncated_normal",
@@ -103,16 +148,29 @@ def lecun_normal_(
 
 
 def xavier_uniform_(
-    tensor: Array,
+    tensor: ArrayT,
     gain: float = 1.0,
-    generator: Any = None,
+    generator: AnyGenerator | None = None,
     *,
     seed: int | None = None,
     fan_in: float | None = None,
     fan_out: float | None = None,
-    layout: str = "torch",
-) -> Array:
-    """Uniform on `+-gain * sqrt(6 / (fan_in + fan_out))`."""
+    layout: Layout = "torch",
+) -> ArrayT:
+    """Uniform on `+-gain * sqrt(6 / (fan_in + fan_out))`.
+
+    Args:
+        tensor: An array, tensor, parameter or DTensor, which is filled in place and returned.
+        gain: The factor on the spread.
+        generator: An `impl.Generator` or a `torch.Generator`, in place of a seed.
+        seed: An integer below 2**64, which fixes the values.
+        fan_in: In place of the shape's own.
+        fan_out: Likewise.
+        layout: Whose order of axes the shape has: see `fans`.
+
+    >>> round(impl.init.xavier_uniform_(torch.empty(400, 400), seed=0).std().item(), 2)
+    0.05
+    """
     gain = _not_negative("gain", gain)
     return _fill(
         tensor,
@@ -127,16 +185,29 @@ def xavier_uniform_(
 
 
 def xavier_normal_(
-    tensor: Array,
+    tensor: ArrayT,
     gain: float = 1.0,
-    generator: Any = None,
+    generator: AnyGenerator | None = None,
     *,
     seed: int | None = None,
     fan_in: float | None = None,
     fan_out: float | None = None,
-    layout: str = "torch",
-) -> Array:
-    """Normal with `std = gain * sqrt(2 / (fan_in + fan_out))`."""
+    layout: Layout = "torch",
+) -> ArrayT:
+    """Normal with `std = gain * sqrt(2 / (fan_in + fan_out))`.
+
+    Args:
+        tensor: An array, tensor, parameter or DTensor, which is filled in place and returned.
+        gain: The factor on the spread.
+        generator: An `impl.Generator` or a `torch.Generator`, in place of a seed.
+        seed: An integer below 2**64, which fixes the values.
+        fan_in: In place of the shape's own.
+        fan_out: Likewise.
+        layout: Whose order of axes the shape has: see `fans`.
+
+    >>> round(impl.init.xavier_normal_(torch.empty(400, 400), seed=0).std().item(), 2)
+    0.05
+    """
     gain = _not_negative("gain", gain)
     return _fill(
         tensor,
@@ -151,23 +222,38 @@ def xavier_normal_(
 
 
 def kaiming_uniform_(
-    tensor: Array,
+    tensor: ArrayT,
     a: float = 0,
-    mode: str = "fan_in",
+    mode: Literal["fan_in", "fan_out"] = "fan_in",
     nonlinearity: str = "leaky_relu",
-    generator: Any = None,
+    generator: AnyGenerator | None = None,
     *,
     seed: int | None = None,
     fan_in: float | None = None,
     fan_out: float | None = None,
-    layout: str = "torch",
-) -> Array:
-    """Uniform on `+-calculate_gain(nonlinearity, a) * sqrt(3 / fan)`. Also known as He or MSRA."""
-    gain, mode = gain_of(nonlinearity, "a", a), _one_sided(mode)
+    layout: Layout = "torch",
+) -> ArrayT:
+    """Uniform on `+-calculate_gain(nonlinearity, a) * sqrt(3 / fan)`. Also known as He or MSRA.
+
+    Args:
+        tensor: An array, tensor, parameter or DTensor, which is filled in place and returned.
+        a: The negative slope of "leaky_relu".
+        mode: Which fan.
+        nonlinearity: The one that follows the layer: see `calculate_gain`.
+        generator: An `impl.Generator` or a `torch.Generator`, in place of a seed.
+        seed: An integer below 2**64, which fixes the values.
+        fan_in: In place of the shape's own.
+        fan_out: Likewise.
+        layout: Whose order of axes the shape has: see `fans`.
+
+    >>> round(impl.init.kaiming_uniform_(torch.empty(400, 400), seed=0).std().item(), 2)
+    0.07
+    """
+    gain, side = gain_of(nonlinearity, "a", a), _one_sided(mode)
     return _fill(
         tensor,
         "uniform",
-        mode,
+        side,
         lambda fan: _ROOT_3 * (gain / math.sqrt(fan)),
         ("a", a),
         (fan_in, fan_out, layout),
@@ -177,23 +263,38 @@ def kaiming_uniform_(
 
 
 def kaiming_normal_(
-    tensor: Array,
+    tensor: ArrayT,
     a: float = 0,
-    mode: str = "fan_in",
+    mode: Literal["fan_in", "fan_out"] = "fan_in",
     nonlinearity: str = "leaky_relu",
-    generator: Any = None,
+    generator: AnyGenerator | None = None,
     *,
     seed: int | None = None,
     fan_in: float | None = None,
     fan_out: float | None = None,
-    layout: str = "torch",
-) -> Array:
-    """Normal with `std = calculate_gain(nonlinearity, a) / sqrt(fan)`."""
-    gain, mode = gain_of(nonlinearity, "a", a), _one_sided(mode)
+    layout: Layout = "torch",
+) -> ArrayT:
+    """Normal with `std = calculate_gain(nonlinearity, a) / sqrt(fan)`.
+
+    Args:
+        tensor: An array, tensor, parameter or DTensor, which is filled in place and returned.
+        a: The negative slope of "leaky_relu".
+        mode: Which fan.
+        nonlinearity: The one that follows the layer: see `calculate_gain`.
+        generator: An `impl.Generator` or a `torch.Generator`, in place of a seed.
+        seed: An integer below 2**64, which fixes the values.
+        fan_in: In place of the shape's own.
+        fan_out: Likewise.
+        layout: Whose order of axes the shape has: see `fans`.
+
+    >>> round(impl.init.kaiming_normal_(torch.empty(400, 400), seed=0).std().item(), 2)
+    0.07
+    """
+    gain, side = gain_of(nonlinearity, "a", a), _one_sided(mode)
     return _fill(
         tensor,
         "normal",
-        mode,
+        side,
         lambda fan: gain / math.sqrt(fan),
         ("a", a),
         (fan_in, fan_out, layout),
@@ -202,58 +303,59 @@ def kaiming_normal_(
     )
 
 
-@eager
+@disable_dynamo
 def _fill(
-    tensor: Array,
+    tensor: ArrayT,
     distribution: str,
     mode: str,
     spread_for: Callable[[float], float],
     culprit: tuple[str, float],
-    fan_arguments: tuple[Any, Any, Any],
+    fan_arguments: tuple[float | None, float | None, Layout],
     seed: int | None,
-    generator: Any,
-) -> Array:
+    generator: AnyGenerator | None,
+) -> ArrayT:
     """`spread_for(fan)` is a uniform's bound or a normal's std; `culprit` is blamed if that is unusable."""
-    target = target_of(tensor)
+    target = init_target(tensor)
     fan = _fan(tensor.shape, mode, *fan_arguments)
     operator, law_for = _DISTRIBUTIONS[distribution]
     try:
-        law = law_for(target.dtype, spread_for(fan) if fan else 0.0)  # Only an empty tensor has no fan.
+        law = law_for(target.view.dtype, spread_for(fan) if fan else 0.0)  # Only an empty tensor has no fan.
     except ValueError as error:
         raise ValueError(f"{culprit[0]}={culprit[1]!r} does not suit a fan of {fan}: {error}") from None
-    return laws.draw(target, law, operator, seed, generator)
+    laws.draw(target, law, operator, seed, generator)
+    return tensor
 
 
-def _fan(shape: tuple[int, ...], mode: str, fan_in: Any, fan_out: Any, layout: Any) -> float:
+def _fan(shape: Sizes, mode: str, fan_in: float | None, fan_out: float | None, layout: Layout) -> float:
     one_of("layout", layout, LAYOUTS)
     if fan_in is not None:
         fan_in = _positive("fan_in", fan_in)
     if fan_out is not None:
         fan_out = _positive("fan_out", fan_out)
-    if (fan_in is None and mode != "fan_out") or (fan_out is None and mode != "fan_in"):
-        # As in torch, an empty placeholder is left alone, though a vector has no fans.
-        own_in, own_out = (0, 0) if shape == (0,) else fans_of(shape, layout)
-        fan_in, fan_out = fan_in or own_in, fan_out or own_out
+    own_in = own_out = 0  # As in torch, an empty placeholder is left alone, though a vector has no fans.
+    if shape != (0,) and ((fan_in is None and mode != "fan_out") or (fan_out is None and mode != "fan_in")):
+        own_in, own_out = fans_of(shape, layout)
+    inputs, outputs = fan_in or own_in, fan_out or own_out
     if mode == "fan_in":
-        return fan_in
+        return inputs
     if mode == "fan_out":
-        return fan_out
-    return (fan_in + fan_out) / 2 if mode == "fan_avg" else math.sqrt(fan_in * fan_out)
+        return outputs
+    return (inputs + outputs) / 2 if mode == "fan_avg" else math.sqrt(inputs * outputs)
 
 
-def _one_sided(mode: Any) -> str:
+def _one_sided(mode: str) -> str:
     lowered = mode.lower() if isinstance(mode, str) else None
     return lowered if lowered in ("fan_in", "fan_out") else one_of("mode", mode, _MODES[:2])
 
 
-def _not_negative(name: str, value: Any) -> float:
+def _not_negative(name: str, value: float) -> float:
     number = arguments.real(name, value)
     if not 0 <= number < math.inf:
         raise ValueError(f"{name} must be finite and not negative; got {value!r}")
     return number
 
 
-def _positive(name: str, value: Any) -> float:
+def _positive(name: str, value: float) -> float:
     number = arguments.real(name, value)
     if not 0 < number < math.inf:
         raise ValueError(f"{name} must be finite and positive; got {value!r}")

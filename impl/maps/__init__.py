@@ -1,57 +1,78 @@
 """The arithmetic from words to values, written once for every backend.
 
-A map is a branch-free Python function over `Lane`s. A backend runs it once, with lanes that record each
+A *map* is a branch-free Python function over `Lane`s. A backend runs it once, with lanes that emit each
 operation as LLVM vector code or as Triton source. Only correctly rounded operations exist, in the order
-written, so every device gives the same bits. Python's own `if` and `for` act while recording.
+written, so every device gives the same bits. Python's own `if` and `for` act while emitting.
+
+A *program* is a map with the values of its parameters. New values never compile anything.
 """
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from collections.abc import Callable, Hashable, Mapping
+from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
-from impl.maps.lanes import Lane, Recorder, width_of
-
-PARAMETER_COUNT = 12
+from impl.maps.lanes import Emitter, Lane
 
 
 @dataclass(frozen=True)
-class Inputs:
-    """What a map reads: its element's random word and source value, and the program's parameters."""
+class Element:
+    """What a map is given for each element."""
 
-    recorder: Recorder
-    word: Any = None
-    source: Any = None
+    emitter: Emitter
+    parameter_names: tuple[str, ...]
+    inputs: tuple[Lane, ...]
+    random_word: Lane | None
+    """None unless the map is random."""
 
-    def parameters(self, kind: str, count: int, first: int = 0) -> list[Lane]:
-        return [self.recorder.parameter(first + index).view(kind) for index in range(count)]
+    @property
+    def word(self) -> Lane:
+        if self.random_word is None:
+            raise TypeError("a map that is not random has no word")
+        return self.random_word
+
+    def parameter(self, name: str, kind: str = "u32") -> Lane:
+        return self.emitter.parameter(self.parameter_names.index(name)).view(kind)
 
 
 class Map(NamedTuple):
-    """What a kernel is compiled from: `function(inputs, *options)` gives each element's pattern."""
+    """What a kernel is compiled from. `function(element, *options)` gives a lane, or one for each output."""
 
-    function: Callable[..., Lane]
-    options: tuple[Any, ...]
-    itemsize: int
-    random: bool = True
-    source_kind: str | None = None
+    function: Callable[..., Lane | tuple[Lane, ...]]
+    options: tuple[Hashable, ...]
+    outputs: tuple[str, ...]
+    """The kind that each is stored in: an unsigned integer, which holds its pattern."""
+    inputs: tuple[str, ...]
+    """The integer kind that each is loaded as."""
+    parameters: tuple[str, ...]
+    random: bool
 
-    @property
-    def source_itemsize(self) -> int:
-        return width_of(self.source_kind) // 8 if self.source_kind else 0
+    def emit(self, emitter: Emitter, inputs: list[Lane], word: Lane | None) -> list[Lane]:
+        results = self.function(Element(emitter, self.parameters, tuple(inputs), word), *self.options)
+        lanes = results if isinstance(results, tuple) else (results,)
+        return [lane.to(kind) for lane, kind in zip(lanes, self.outputs, strict=True)]
 
 
 @dataclass(frozen=True, eq=False)
 class Program:
-    """A map with its numbers: `PARAMETER_COUNT` of 32 bits, and perhaps a table of uint32."""
-
     map: Map
-    parameters: tuple[int, ...]
+    values: tuple[int, ...]
+    """Each parameter's 32 bits."""
     table: np.ndarray | None
-    prepared: dict[Any, Any] = field(default_factory=dict, repr=False)
-    """Each backend's own form of this program, so that a repeated call looks nothing up."""
+    """uint32 entries that the map can look up."""
 
 
-def program(map: Map, parameters: Sequence[int] = (), table: np.ndarray | None = None) -> Program:
-    return Program(map, (*parameters, *[0] * (PARAMETER_COUNT - len(parameters))), table)
+def program(
+    function: Callable[..., Lane | tuple[Lane, ...]],
+    *options: Hashable,
+    outputs: tuple[str, ...],
+    inputs: tuple[str, ...] = (),
+    parameters: Mapping[str, int] | None = None,
+    table: np.ndarray | None = None,
+    random: bool = True,
+) -> Program:
+    named = parameters or {}
+    return Program(
+        Map(function, options, outputs, inputs, tuple(named), random), tuple(named.values()), table
+    )

@@ -2,10 +2,10 @@
 
 import functools
 
-from impl import dtypes
-from impl.formats import BFLOAT16, FLOAT16, FLOAT32, FLOAT64, FORMATS, Format
-from impl.maps import Inputs, Map, Program, program
-from impl.maps.lanes import Lane, amended, maximum, where
+from impl.core import dtypes
+from impl.core.formats import BFLOAT16, FLOAT16, FLOAT32, FLOAT64, FORMATS, Format
+from impl.maps import Element, Program, program
+from impl.maps.lanes import Lane, maximum, where, where_rare
 from impl.maps.rounding import STOCHASTIC, TOWARD_ZERO, normalised, pack, round_float32, sign_of, unpack
 
 
@@ -18,11 +18,13 @@ def rounding_program(source: str, dtype: str, rounding: str) -> Program:
         if source in FORMATS
         else (from_integer, (fmt, rounding))
     )
-    return program(Map(function, options, fmt.width // 8, rounding == STOCHASTIC, kind))
+    return program(
+        function, *options, outputs=(f"u{fmt.width}",), inputs=(kind,), random=rounding == STOCHASTIC
+    )
 
 
-def from_float(inputs: Inputs, source: Format, fmt: Format, mode: str) -> Lane:
-    bits = inputs.source
+def from_float(element: Element, source: Format, fmt: Format, mode: str) -> Lane:
+    (bits,), word = element.inputs, element.random_word
     if source.width == 16:
         bits, source = _widened(bits.to("u32"), source), FLOAT32
     if source == fmt:
@@ -35,23 +37,26 @@ def from_float(inputs: Inputs, source: Format, fmt: Format, mode: str) -> Lane:
 
     is_not_finite = magnitude >= source.infinity
     if fmt == FLOAT64:
-        return amended(sign_of(bits.to("u64") << 32, fmt) | _as_float64(magnitude), is_not_finite, not_finite)
+        return where_rare(
+            sign_of(bits.to("u64") << 32, fmt) | _as_float64(magnitude), is_not_finite, not_finite
+        )
     if source == FLOAT32:
-        return amended(round_float32(bits, fmt, mode, inputs.word).to(kind), is_not_finite, not_finite)
+        return where_rare(round_float32(bits, fmt, mode, word).to(kind), is_not_finite, not_finite)
 
     def any_float64() -> Lane:
-        finite = sign_of(bits, fmt) | pack(*unpack(magnitude, source), fmt, mode, inputs.word)
+        finite = sign_of(bits, fmt) | pack(*unpack(magnitude, source), fmt, mode, word)
         return where(is_not_finite, not_finite(), finite.to(kind))
 
-    rounded, is_at_an_end = _normal_float64(magnitude, fmt, mode, inputs.word)
-    return amended((sign_of(bits, fmt) | rounded).to(kind), is_at_an_end, any_float64)
+    rounded, is_at_an_end = _normal_float64(magnitude, fmt, mode, word)
+    return where_rare((sign_of(bits, fmt) | rounded).to(kind), is_at_an_end, any_float64)
 
 
-def from_integer(inputs: Inputs, fmt: Format, mode: str) -> Lane:
-    signed = inputs.source.kind[0] == "i"
-    wide = inputs.source.to("i64" if signed else "u64")
+def from_integer(element: Element, fmt: Format, mode: str) -> Lane:
+    (integer,), word = element.inputs, element.random_word
+    signed = integer.kind[0] == "i"
+    wide = integer.to("i64" if signed else "u64")
     magnitude = (where(wide < 0, 0 - wide, wide) if signed else wide).view("u64")
-    rounded = pack(*normalised(magnitude, magnitude.view("i64").like(63)), fmt, mode, inputs.word)
+    rounded = pack(*normalised(magnitude, magnitude.view("i64").like(63)), fmt, mode, word)
     return sign_of(wide.view("u64"), fmt) | rounded if signed else rounded
 
 

@@ -1,18 +1,18 @@
 """The vocabulary of maps. Kinds are "f32", "b1", and integers from "u8" to "i64".
 
 Nothing converts by itself: both operands have one kind, and a Python number takes the other's.
-Integers wrap. A shift by the width or more is undefined, so `where` must discard it.
+Integers wrap, and only floats divide. A shift by the width or more is undefined, so `where` must discard it.
 """
 
 from collections.abc import Callable
 from typing import Any, Protocol
 
-from impl.formats import Format
+from impl.core.formats import Format
 
 COMPARISONS = ("<", "<=", ">", ">=", "==", "!=")
 
 
-class Recorder(Protocol):
+class Emitter(Protocol):
     """What a backend binds. Its methods return the backend's own values, except those marked `Lane`."""
 
     def constant(self, kind: str, number: float) -> Any: ...
@@ -21,8 +21,10 @@ class Recorder(Protocol):
 
     def where(self, condition: "Lane", chosen: "Lane", other: "Lane") -> Any: ...
 
-    def amend(self, common: "Lane", rare: "Lane", instead: "Callable[[], Lane]") -> Any:
+    def where_rare(self, common: "Lane", rare: "Lane", instead: "Callable[[], Lane]") -> Any:
         """`where(rare, instead(), common)`. A backend may skip `instead` where no lane needs it."""
+
+    def sqrt(self, x: "Lane") -> Any: ...
 
     def convert(self, x: "Lane", kind: str) -> Any: ...
 
@@ -47,11 +49,18 @@ def width_of(kind: str) -> int:
     return int(kind[1:])
 
 
+def _check_float(operation: str, x: "Lane") -> None:
+    if x.kind != "f32":
+        raise TypeError(f"only f32 lanes can {operation}; got {x.kind}")
+
+
 def _operator(symbol: str, reflected: bool = False) -> Callable[["Lane", "Lane | float"], "Lane"]:
     def apply(self: "Lane", other: "Lane | float") -> "Lane":
+        if symbol == "/":
+            _check_float("divide", self)
         left, right = (self.like(other), self) if reflected else (self, self.like(other))
         kind = "b1" if symbol in COMPARISONS else self.kind
-        return Lane(self.recorder, kind, self.recorder.binary(symbol, left, right))
+        return Lane(self.emitter, kind, self.emitter.binary(symbol, left, right))
 
     return apply
 
@@ -59,8 +68,8 @@ def _operator(symbol: str, reflected: bool = False) -> Callable[["Lane", "Lane |
 class Lane:
     """One element's value, standing for all the elements that a kernel handles at once."""
 
-    def __init__(self, recorder: Recorder, kind: str, value: Any) -> None:
-        self.recorder, self.kind, self.value = recorder, kind, value
+    def __init__(self, emitter: Emitter, kind: str, value: Any) -> None:
+        self.emitter, self.kind, self.value = emitter, kind, value
 
     @property
     def width(self) -> int:
@@ -68,18 +77,18 @@ class Lane:
 
     def like(self, other: "Lane | float") -> "Lane":
         if not isinstance(other, Lane):
-            return Lane(self.recorder, self.kind, self.recorder.constant(self.kind, other))
+            return Lane(self.emitter, self.kind, self.emitter.constant(self.kind, other))
         if other.kind != self.kind:
             raise TypeError(f"cannot mix {self.kind} and {other.kind} lanes")
         return other
 
     def to(self, kind: str) -> "Lane":
         """An integer as another (extended by its own sign, or truncated), or rounded to "f32"."""
-        return self if kind == self.kind else Lane(self.recorder, kind, self.recorder.convert(self, kind))
+        return self if kind == self.kind else Lane(self.emitter, kind, self.emitter.convert(self, kind))
 
     def view(self, kind: str) -> "Lane":
         """The same bits as another kind."""
-        return self if kind == self.kind else Lane(self.recorder, kind, self.recorder.view(self, kind))
+        return self if kind == self.kind else Lane(self.emitter, kind, self.emitter.view(self, kind))
 
     def __bool__(self) -> bool:
         raise TypeError("a map cannot branch on a lane; use where()")
@@ -89,7 +98,8 @@ class Lane:
 
     __add__, __radd__ = _operator("+"), _operator("+", reflected=True)
     __sub__, __rsub__ = _operator("-"), _operator("-", reflected=True)
-    __mul__ = _operator("*")
+    __mul__, __rmul__ = _operator("*"), _operator("*", reflected=True)
+    __truediv__, __rtruediv__ = _operator("/"), _operator("/", reflected=True)
     __and__ = _operator("&")
     __or__ = _operator("|")
     __xor__ = _operator("^")
@@ -106,14 +116,20 @@ minimum = _operator("min")
 maximum = _operator("max")
 
 
+def sqrt(x: Lane) -> Lane:
+    _check_float("take a square root", x)
+    return Lane(x.emitter, x.kind, x.emitter.sqrt(x))
+
+
 def clamp(x: Lane, low: Lane | float, high: Lane | float) -> Lane:
     """For floats, no operand may be NaN or -0: devices order those differently."""
     return minimum(maximum(x, low), high)
 
 
 def where(condition: Lane, chosen: Lane, other: Lane | float) -> Lane:
-    return Lane(chosen.recorder, chosen.kind, chosen.recorder.where(condition, chosen, chosen.like(other)))
+    return Lane(chosen.emitter, chosen.kind, chosen.emitter.where(condition, chosen, chosen.like(other)))
 
 
-def amended(common: Lane, rare: Lane, instead: Callable[[], Lane]) -> Lane:
-    return Lane(common.recorder, common.kind, common.recorder.amend(common, rare, instead))
+def where_rare(common: Lane, rare: Lane, instead: Callable[[], Lane]) -> Lane:
+    """`where(rare, instead(), common)`, for a condition that few elements meet."""
+    return Lane(common.emitter, common.kind, common.emitter.where_rare(common, rare, instead))

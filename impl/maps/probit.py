@@ -10,7 +10,8 @@ from importlib import resources
 
 import numpy as np
 
-from impl.formats import FLOAT32
+from impl.core.first_use import first_use
+from impl.core.formats import FLOAT32
 from impl.maps.lanes import Lane
 
 UNIT = 31
@@ -28,12 +29,13 @@ def probit(centred: Lane, from_end: Lane) -> Lane:
     start = from_end.view("u32") & 2**32 - 2**_OFFSET_BITS
     offset = from_end - start.view("f32")
     c0, c1, c2, c3 = (
-        entry.view("f32") for entry in start.recorder.table_row(start, _OFFSET_BITS, _FIRST_SEGMENT)
+        entry.view("f32") for entry in start.emitter.table_row(start, _OFFSET_BITS, _FIRST_SEGMENT)
     )
     return centred * (((c3 * offset + c2) * offset + c1) * offset + c0)
 
 
 @functools.cache
+@first_use
 def cubics() -> np.ndarray:
     with resources.files(__package__).joinpath("probit_table.txt").open() as lines:
         return np.loadtxt(lines, np.float32).view(np.uint32).reshape(-1)

@@ -1,9 +1,14 @@
 """Rounding to a format, in integers, so that flush-to-zero cannot touch it."""
 
-from impl.formats import BFLOAT16, FLOAT32, Format
+from typing import Final
+
+from impl.core.formats import BFLOAT16, FLOAT32, Format
 from impl.maps.lanes import Lane, clamp, maximum, minimum, where
 
-NEAREST, TOWARD_ZERO, STOCHASTIC = MODES = ("nearest", "toward_zero", "stochastic")
+NEAREST: Final = "nearest"
+TOWARD_ZERO: Final = "toward_zero"
+STOCHASTIC: Final = "stochastic"
+MODES = (NEAREST, TOWARD_ZERO, STOCHASTIC)
 
 
 def unpack(magnitude: Lane, fmt: Format) -> tuple[Lane, Lane]:
@@ -46,7 +51,7 @@ def pack(significand: Lane, exponent: Lane, fmt: Format, mode: str, word: Lane |
 
 def round_float32(bits: Lane, fmt: Format, mode: str, word: Lane | None = None) -> Lane:
     """`pack` for the pattern of a finite float32, with its sign, by the shortest way to the same bits."""
-    if mode == NEAREST and (narrowed := bits.recorder.narrow(bits.view("f32"), fmt)) is not None:
+    if mode == NEAREST and (narrowed := bits.emitter.narrow(bits.view("f32"), fmt)) is not None:
         return narrowed
     magnitude = bits & (FLOAT32.sign_bit - 1)
     if fmt != BFLOAT16:
@@ -56,7 +61,7 @@ def round_float32(bits: Lane, fmt: Format, mode: str, word: Lane | None = None) 
         bits += (
             increment if word is None else where(magnitude < (fmt.infinity - 1) << 16, word >> 16, increment)
         )
-    return bits.recorder.halves(bits)[1]
+    return bits.emitter.halves(bits)[1]
 
 
 def nearest(x: Lane, fmt: Format, bounds: tuple[Lane, Lane] | None = None) -> Lane:
@@ -64,7 +69,7 @@ def nearest(x: Lane, fmt: Format, bounds: tuple[Lane, Lane] | None = None) -> La
 
     The bounds are values of `fmt`, so clamping before and after rounding are the same.
     """
-    if fmt != FLOAT32 and (narrowed := x.recorder.narrow(x, fmt, bounds)) is not None:
+    if fmt != FLOAT32 and (narrowed := x.emitter.narrow(x, fmt, bounds)) is not None:
         return narrowed
     bits = (clamp(x, *bounds) if bounds else x).view("u32")
     return bits if fmt == FLOAT32 else round_float32(bits, fmt, NEAREST)

@@ -1,17 +1,15 @@
 """Maps from one random word `w`, which stands for `u = (w + 1/2) / 2**32`, to one value.
 
-Maps of continuous laws begin with the parameters of `_finish`; `samplers/laws.py` makes them.
+`ops/random/laws.py` works out the parameters of the continuous laws.
 """
 
 from typing import NamedTuple
 
-from impl.formats import FLOAT32, Format
-from impl.maps import Inputs
+from impl.core.formats import FLOAT32, Format
+from impl.maps import Element, program
 from impl.maps.lanes import Lane, clamp, minimum, where
 from impl.maps.probit import probit
 from impl.maps.rounding import NEAREST, nearest, pack, sign_of, unpack
-
-_OWN = 5  # The index of a continuous map's first parameter after those of `_finish`.
 
 
 class Form(NamedTuple):
@@ -30,47 +28,50 @@ class Form(NamedTuple):
 SIMPLE_ORIGINS = (0, 2**31)
 
 
-def words(inputs: Inputs) -> Lane:
-    return inputs.word
+def words(element: Element) -> Lane:
+    return element.word
 
 
-def constant(inputs: Inputs) -> Lane:
-    low, high = inputs.parameters("u32", 2)
-    return low.to("u64") | high.to("u64") << 32
+WORDS = program(words, outputs=("u32",))
 
 
-def bernoulli(inputs: Inputs, itemsize: int) -> Lane:
-    (threshold,) = inputs.parameters("u32", 1, first=2)
-    return where(inputs.word < threshold, constant(inputs).to(f"u{8 * itemsize}"), 0)
+def constant(element: Element) -> Lane:
+    return element.parameter("low_bits").to("u64") | element.parameter("high_bits").to("u64") << 32
 
 
-def uniform(inputs: Inputs, form: Form) -> Lane:
-    return _finish(inputs, _distance_from_origin(inputs, form), form)
+def bernoulli(element: Element, kind: str) -> Lane:
+    return where(element.word < element.parameter("threshold"), constant(element).to(kind), 0)
 
 
-def normal(inputs: Inputs, form: Form) -> Lane:
+def uniform(element: Element, form: Form) -> Lane:
+    return _finish(element, _distance_from_origin(element, form), form)
+
+
+def normal(element: Element, form: Form) -> Lane:
     # Folding the word makes the law exactly symmetric.
-    from_end = minimum(inputs.word, ~inputs.word).view("i32")
+    from_end = minimum(element.word, ~element.word).view("i32")
     z = probit((from_end ^ 0x7FFFFFFF).to("f32") + 0.5, from_end.to("f32") + 0.5)
-    return _finish(inputs, (z.view("u32") | ~inputs.word & FLOAT32.sign_bit).view("f32"), form)
+    return _finish(element, (z.view("u32") | ~element.word & FLOAT32.sign_bit).view("f32"), form)
 
 
-def truncated_normal(inputs: Inputs, form: Form) -> Lane:
+def truncated_normal(element: Element, form: Form) -> Lane:
     """For a window that holds the mean. The words cover its mass, and the tails lie beyond their ends."""
-    mass, lower_tail, upper_tail = inputs.parameters("f32", 3, first=_OWN + 2)
-    word, centred = inputs.word, _distance_from_origin(inputs, form)
+    mass, lower_tail, upper_tail = (
+        element.parameter(name, "f32") for name in ("mass", "lower_tail", "upper_tail")
+    )
+    word, centred = element.word, _distance_from_origin(element, form)
     if form.tails == "thick":  # Equal, and so far from the ends that the centre's accuracy will do.
         from_end = 2.0**31 - (centred.view("u32") & FLOAT32.sign_bit - 1).view("f32") + lower_tail
     elif form.tails == "equal":
         from_end = minimum(word, ~word).view("i32").to("f32") + lower_tail
     else:
         from_end = minimum(word.to("f32") + lower_tail, (~word).to("f32") + upper_tail)
-    return _finish(inputs, probit(centred, from_end * mass), form)
+    return _finish(element, probit(centred, from_end * mass), form)
 
 
-def look_up(inputs: Inputs, steps: int) -> Lane:
+def look_up(element: Element, steps: int) -> Lane:
     """Binary search in a table of `2**steps` ascending first words, followed by each one's pattern."""
-    table, word = inputs.recorder.table, inputs.word
+    table, word = element.emitter.table, element.word
     index = word.view("i32").like(0)
     for step in reversed(range(steps)):
         probe = index + (1 << step)
@@ -78,11 +79,9 @@ def look_up(inputs: Inputs, steps: int) -> Lane:
     return table(index + (1 << steps))
 
 
-def _distance_from_origin(inputs: Inputs, form: Form) -> Lane:
+def _distance_from_origin(element: Element, form: Form) -> Lane:
     """`float32(w - w0) + c`."""
-    (origin,) = inputs.parameters("u32", 1, first=_OWN)
-    (fraction,) = inputs.parameters("f32", 1, first=_OWN + 1)
-    word = inputs.word
+    word, origin, fraction = element.word, element.parameter("origin"), element.parameter("fraction", "f32")
     if form.origin is not None:
         return ((word - form.origin).view("i32") if form.origin else word).to("f32") + fraction
     # The difference has 33 bits. Those of the halves are exact, so only their sum rounds.
@@ -96,14 +95,15 @@ def _halves(word: Lane) -> tuple[Lane, Lane]:
     return high.view("f32"), low.view("f32")
 
 
-def _finish(inputs: Inputs, standard: Lane, form: Form) -> Lane:
+def _finish(element: Element, standard: Lane, form: Form) -> Lane:
     """Scale, shift, round and clamp."""
-    fmt, (scale, shift, low, high) = form.fmt, inputs.parameters("f32", 4)
+    fmt = form.fmt
+    scale, shift, low, high = (element.parameter(name, "f32") for name in ("scale", "shift", "low", "high"))
     x = standard * scale + shift if form.shifted else standard * scale
     if not form.rescaled:
         return nearest(x, fmt, (low, high) if form.clamped else None)
 
-    (power,) = inputs.parameters("i32", 1, first=4)
+    power = element.parameter("power", "i32")
     bits = x.view("u32")
     significand, exponent = unpack(bits & (FLOAT32.sign_bit - 1), FLOAT32)
     magnitude = pack(significand, exponent + power, fmt, NEAREST).view("i32")

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from impl.formats import FORMATS
+from impl.core.formats import FORMATS
 from tests.support.rounding import as_float64, rounded
 
 

@@ -2,13 +2,12 @@
 
 import mmap
 import multiprocessing
-from ctypes import c_size_t, c_void_p
+from ctypes import CDLL, c_size_t, c_void_p
 
 import numpy as np
 import pytest
 
 import impl
-from impl.pages import libc
 
 CALLS = [
     lambda x: impl.cast(x, "float16"),
@@ -32,7 +31,7 @@ def fenced(values, at_end):
     room = values.nbytes + -values.nbytes % mmap.PAGESIZE
     memory = np.frombuffer(mmap.mmap(-1, room + 2 * mmap.PAGESIZE), np.uint8)
     for fence in (memory, memory[-mmap.PAGESIZE :]):
-        assert libc().mprotect(c_void_p(fence.ctypes.data), c_size_t(mmap.PAGESIZE), 0) == 0
+        assert CDLL(None).mprotect(c_void_p(fence.ctypes.data), c_size_t(mmap.PAGESIZE), 0) == 0
     start = mmap.PAGESIZE + at_end * (room - values.nbytes)
     copy = memory[start : start + values.nbytes].view(values.dtype).reshape(values.shape)
     copy[...] = values

@@ -17,6 +17,7 @@ from torch.distributed.tensor.placement_types import _StridedShard
 
 import impl
 from impl import init
+from impl.backends.selection import cpu_backend
 from tests.init import support
 from tests.init.support import assert_same_bits, assert_same_model, blank, materialised, on_meta
 
@@ -49,11 +50,11 @@ def single_process(build):
 @contextlib.contextmanager
 def made_elements():
     """The sizes of the fills that this rank makes. Meanwhile it may not communicate."""
-    cpu, sizes = impl.backends.load("cpu"), []
+    cpu, sizes = cpu_backend(), []
 
-    def fill(view, *arguments, real=cpu.fill):
-        sizes.append(view.size)
-        return real(view, *arguments)
+    def fill(program, stream, indexing, outputs, *inputs, real=cpu.fill):
+        sizes.append(outputs[0].size)
+        return real(program, stream, indexing, outputs, *inputs)
 
     with mock.patch.object(cpu, "fill", fill), CommDebugMode() as communication:
         yield sizes

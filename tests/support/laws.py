@@ -3,9 +3,9 @@
 import math
 from typing import NamedTuple
 
-from impl.formats import FORMATS
-from impl.samplers.normal import normal_law, truncated_normal_law
-from impl.samplers.uniform import uniform_law
+from impl.core.formats import FORMATS
+from impl.ops.random.normal import normal_law, truncated_normal_law
+from impl.ops.random.uniform import uniform_law
 
 INF = math.inf
 SIXTEEN_BIT = ("bfloat16", "float16")

@@ -6,26 +6,26 @@ import numpy as np
 import torch
 
 from impl import maps
-from impl.layout import View
-from impl.targets import Target
+from impl.arrays.view import describe
+from impl.core import dtypes
+from impl.ops.target import target_of
 
 
-def _from_source(inputs, module, name, *options):
+def _from_input(element, module, name, *options):
     function = getattr(getattr(maps, module), name)
-    return function(dataclasses.replace(inputs, word=inputs.source), *options)
+    return function(dataclasses.replace(element, random_word=element.inputs[0]), *options)
 
 
 def fed(program):
-    """The same program, with each element's word read from the source."""
-    function, options, itemsize, *_ = program.map
-    named = (function.__module__.rpartition(".")[2], function.__name__, *options)
-    return maps.program(
-        maps.Map(_from_source, named, itemsize, False, "u32"), program.parameters, program.table
-    )
+    """The same program, with each element's word read from its input."""
+    function = program.map.function
+    named = (function.__module__.rpartition(".")[2], function.__name__, *program.map.options)
+    map = program.map._replace(function=_from_input, options=named, inputs=("u32",), random=False)
+    return dataclasses.replace(program, map=map)
 
 
 def run(program, words, out):
-    return Target(out, "", is_new=True).fill(program, source=View(words))
+    return target_of(out, dtypes.REALS).fill(program, inputs=[describe(words)])
 
 
 def every_word(device, piece):

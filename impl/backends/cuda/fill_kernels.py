@@ -1,4 +1,7 @@
-"""The loops and stores of a fill. `PHILOX` and `MAP` are the functions that `recorder` wrote."""
+"""The loops and stores of a fill. `PHILOX` and `MAP` are the functions that `emitter` wrote.
+
+All outputs have the same strides, and all inputs are contiguous.
+"""
 
 import triton
 import triton.language as tl
@@ -6,8 +9,8 @@ import triton.language as tl
 
 @triton.jit
 def fill_contiguous(
-    out: tl.tensor,
-    source: tl.tensor,
+    outputs: tl.tuple,
+    inputs: tl.tuple,
     table: tl.tensor,
     parameters: tl.tuple,
     key: tl.tensor,
@@ -16,7 +19,6 @@ def fill_contiguous(
     count: tl.tensor,
     PHILOX: tl.constexpr,
     MAP: tl.constexpr,
-    READS_SOURCE: tl.constexpr,
     BLOCKS: tl.constexpr,
     ROUNDS: tl.constexpr,
 ) -> None:
@@ -28,28 +30,27 @@ def fill_contiguous(
     lane, word = tl.arange(0, BLOCKS), tl.arange(0, 4)[None, :]
     low, high = block.to(tl.uint32) + first.to(tl.uint32) + lane.to(tl.uint32), (block >> 32).to(tl.uint32)
     at = 4 * (first + lane)[:, None] + word
-    out, source = out + at, source + at
     if 4 * (first + ROUNDS * BLOCKS) <= count:
         for turn in tl.static_range(ROUNDS):
             words = _words(low + turn * BLOCKS, high, key, number, PHILOX)
-            patterns = _patterns(
-                words, source + 4 * BLOCKS * turn, None, parameters, table, MAP, READS_SOURCE
-            )
-            tl.store(out + 4 * BLOCKS * turn, patterns)
+            patterns = MAP(words, inputs, at, 4 * BLOCKS * turn, None, parameters, table)
+            for i in tl.static_range(len(outputs)):
+                tl.store(outputs[i] + at + 4 * BLOCKS * turn, patterns[i])
     else:  # A mask splits loads and stores into single elements, so only the last program has one.
         done = tl.zeros((), tl.int32)
         while 4 * first + done < count:
             inside = at + done < count
             last_words = _words(low + (done // 4).to(tl.uint32), high, key, number, PHILOX)
-            last_patterns = _patterns(last_words, source + done, inside, parameters, table, MAP, READS_SOURCE)
-            tl.store(out + done, last_patterns, inside)
+            last_patterns = MAP(last_words, inputs, at, done, inside, parameters, table)
+            for j in tl.static_range(len(outputs)):
+                tl.store(outputs[j] + at + done, last_patterns[j], inside)
             done += 4 * BLOCKS
 
 
 @triton.jit
 def fill_tiles(
-    out: tl.tensor,
-    source: tl.tensor,
+    outputs: tl.tuple,
+    inputs: tl.tuple,
     table: tl.tensor,
     parameters: tl.tuple,
     key: tl.tensor,
@@ -63,7 +64,6 @@ def fill_tiles(
     axes: tl.tuple,
     PHILOX: tl.constexpr,
     MAP: tl.constexpr,
-    READS_SOURCE: tl.constexpr,
     BLOCKS: tl.constexpr,
     ROWS: tl.constexpr,
     ROWS_ADJOIN: tl.constexpr,
@@ -72,7 +72,7 @@ def fill_tiles(
 ) -> None:
     """Any layout. Columns are consecutive in the stream, and a row may begin anywhere in a block.
 
-    Each of `axes` is (size, stride in memory, in the stream, in the source); the first is the rows'.
+    Each of `axes` is (size, stride in memory, in the stream, in the inputs); the first is the rows'.
     Neighbouring threads store neighbouring rows if `ROWS_ADJOIN`, and else neighbouring columns.
     If `PACK` is above 1, rows begin blocks, and memory is made of aligned groups of that many neighbours.
     """
@@ -86,13 +86,14 @@ def fill_tiles(
 
     # Writing a multiple of PACK as a product tells the compiler that it is one.
     index, matrix = phase, tile // tiles_down // tiles_across
+    corner, input_corner = tl.zeros((), tl.int64), tl.zeros((), tl.int64)
     for axis in tl.static_range(1, len(axes)):
         size = axes[axis][0].to(tl.int32)
         coordinate = (matrix % size).to(tl.int64)
         matrix = matrix // size
-        out += coordinate * (axes[axis][1] // PACK * PACK)
+        corner += coordinate * (axes[axis][1] // PACK * PACK)
         index += coordinate * axes[axis][2]
-        source += coordinate * axes[axis][3]
+        input_corner += coordinate * axes[axis][3]
 
     lane = tl.arange(0, ROWS * BLOCKS)
     lane_index = index + _row_numbers(top + lane // BLOCKS, height, row_numbers, RENUMBERED) * axes[0][2]
@@ -110,12 +111,13 @@ def fill_tiles(
     else:
         offset = row * (row_stride // PACK * PACK) + column
         inside = (row < height) & (column < columns // PACK * PACK)
-    words, sources = tl.reshape(words, (ROWS, 4 * BLOCKS)), source + row * axes[0][3] + column
-    patterns = _patterns(words, sources, inside, parameters, table, MAP, READS_SOURCE)
-    if ROWS_ADJOIN:
-        tl.store(tl.trans(out + offset), tl.trans(patterns), tl.trans(inside))
-    else:
-        tl.store(out + offset, patterns, inside)
+    words = tl.reshape(words, (ROWS, 4 * BLOCKS))
+    patterns = MAP(words, inputs, input_corner + row * axes[0][3], column, inside, parameters, table)
+    for i in tl.static_range(len(outputs)):
+        if ROWS_ADJOIN:
+            tl.store(tl.trans(outputs[i] + corner + offset), tl.trans(patterns[i]), tl.trans(inside))
+        else:
+            tl.store(outputs[i] + corner + offset, patterns[i], inside)
 
 
 @triton.jit
@@ -131,16 +133,3 @@ def _words(
 ) -> tl.tensor:
     a, b, c, d = PHILOX(low, high, key, number)
     return tl.reshape(tl.join(tl.join(a, c), tl.join(b, d)), (low.shape[0], 4))
-
-
-@triton.jit
-def _patterns(
-    words: tl.tensor,
-    source: tl.tensor,
-    mask: tl.tensor,
-    parameters: tl.tuple,
-    table: tl.tensor,
-    MAP: tl.constexpr,
-    READS_SOURCE: tl.constexpr,
-) -> tl.tensor:
-    return MAP(words, tl.load(source, mask) if READS_SOURCE else words, parameters, table)

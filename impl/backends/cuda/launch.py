@@ -4,8 +4,6 @@ Nothing is specialised on a value, so a new seed, offset or size never compiles 
 Triton's inspection of its arguments. Pointers are passed as addresses.
 """
 
-import subprocess
-import warnings
 from collections.abc import Collection, Mapping
 from typing import Any
 
@@ -13,7 +11,10 @@ import numpy as np
 import torch
 import triton
 import triton.language as tl
-from triton.compiler import ASTSource
+from triton.backends.compiler import GPUTarget
+from triton.compiler import ASTSource, CompiledKernel
+
+from impl.core.first_use import first_use, import_module
 
 INTERPRETED: bool = triton.knobs.runtime.interpret
 ALIGNMENT = 16
@@ -36,16 +37,20 @@ class Kernel:
         self.function, self.types, self.constants = function, types, constants
         self._aligned, self._warps = aligned, warps
         self._trailing = tuple(constants[name] for name in function.arg_names[len(types) :])
-        self._loaded: dict[int, Any] = {}
+        self._loaded: dict[int, CompiledKernel] = {}
 
-    def compile(self, target: Any = None, fusion: bool = False) -> Any:
+    @first_use
+    def compile(self, target: GPUTarget | None = None, fusion: bool = False) -> CompiledKernel:
         """For the current device, or for a `GPUTarget` that need not be present."""
         signature = {**self.types, **dict.fromkeys(self.function.arg_names[len(self.types) :], "constexpr")}
-        hints = {(list(signature).index(name),): [["tt.divisibility", ALIGNMENT]] for name in self._aligned}
+        paths = (
+            path for name in self._aligned for path in _leaves(signature[name], list(signature).index(name))
+        )
+        hints = {path: [["tt.divisibility", ALIGNMENT]] for path in paths}
         options = {"num_warps": self._warps, "enable_fp_fusion": fusion}
         return triton.compile(ASTSource(self.function, signature, self.constants, hints), target, options)
 
-    def __call__(self, device: Any, programs: int, *arguments: Any) -> None:
+    def __call__(self, device: torch.device, programs: int, *arguments: Any) -> None:
         """Launch on the current stream of `device`."""
         if INTERPRETED:
             with np.errstate(all="ignore"):
@@ -59,30 +64,20 @@ class Kernel:
             compiled[programs, 1, 1](*arguments, *self._trailing, stream=current_stream(device))
 
 
-def driver_starts() -> bool:
-    """Triton builds its driver with a C compiler, into its cache. A slim container may have neither."""
-    try:
-        triton.runtime.driver.active.get_current_target()
-    except (RuntimeError, OSError, AssertionError, subprocess.CalledProcessError) as error:
-        warnings.warn(
-            f"Triton cannot start, so impl serves CUDA tensors by host copy, which is slower: {error}",
-            RuntimeWarning,
-            stacklevel=1,
-        )
-        return False
-    return True
-
-
-def current_stream(device: Any) -> int:
+def current_stream(device: torch.device) -> int:
     return 0 if INTERPRETED else triton.runtime.driver.active.get_current_stream(device.index)
+
+
+def _leaves(declared: str | tuple[str, ...], position: int) -> list[tuple[int, ...]]:
+    """How Triton names an argument, or each member of one that is a tuple."""
+    return [(position, i) for i in range(len(declared))] if isinstance(declared, tuple) else [(position,)]
 
 
 def _typed(value: Any, declared: Any) -> Any:
     """The interpreter would choose an integer's type by its value."""
-    from triton.runtime.interpreter import TensorHandle
-
     if isinstance(declared, tuple):
         return tuple(map(_typed, value, declared))
     dtype = tl.str_to_ty(declared, None)
     numpy_dtype = np.dtype("u8" if dtype.is_ptr() else dtype.name)
-    return tl.tensor(TensorHandle(np.array([value], numpy_dtype), dtype), dtype)
+    handle = import_module("triton.runtime.interpreter").TensorHandle(np.array([value], numpy_dtype), dtype)
+    return tl.tensor(handle, dtype)

@@ -4,9 +4,10 @@ import contextlib
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any, TypeVar
 
-from impl import arguments
-from impl.generator import LARGEST_SEED, Generator
-from impl.interop import eager, import_torch
+from impl.core import arguments
+from impl.core.torch_compat import disable_dynamo
+from impl.core.torch_import import import_torch
+from impl.rng.generator import LARGEST_SEED, Generator
 
 Model = TypeVar("Model")
 
@@ -16,6 +17,12 @@ def override(seed: int | None = None) -> contextlib.AbstractContextManager[None]
 
     Fills take successive calls of `Generator(seed)`; without a seed, the default seeding applies. A call
     with its own `generator=`, and other random operators such as dropout, stay torch's.
+
+    Args:
+        seed: An integer below 2**64, which fixes the values.
+
+    >>> with impl.init.override(seed=0):
+    ...     layer = torch.nn.Linear(2, 2)
     """
     import_torch()
     return _overriding(None if seed is None else arguments.integer("seed", seed, 0, LARGEST_SEED))
@@ -33,7 +40,7 @@ def _overriding(seed: int | None) -> Iterator[None]:
         scope.end()
 
 
-@eager
+@disable_dynamo
 def initialize(
     model: Model,
     seed: int | None = None,
@@ -47,6 +54,14 @@ def initialize(
     `fn` is the enclosing transformers model's `_init_weights`, else the module's `reset_parameters` or
     `_reset_parameters`. A tensor that nothing wrote is an error, unless `keep` names it or a module that
     holds it (shell patterns work); kept tensors are not written.
+
+    Args:
+        model: The root module.
+        seed: An integer below 2**64, which fixes the values.
+        fn: A function of one module.
+        keep: Names of tensors to leave alone.
+
+    >>> layer = impl.init.initialize(torch.nn.Linear(2, 2), seed=0)
     """
     import_torch()
     from impl.init.models.by_name import run

@@ -7,17 +7,16 @@ from typing import Any
 
 import torch
 
-from impl import sharding
-from impl.generator import Generator
+from impl.arrays import sharding
+from impl.arrays.kinds import is_dtensor, is_sharded, is_tensor
 from impl.init.models import ties, torch_private
 from impl.init.models.defaults import own_initializer
 from impl.init.models.ledger import Ledger
 from impl.init.models.operators import Call
 from impl.init.models.rerouting import Rerouting
 from impl.init.models.tree import Node, kept_names, tree_of
-from impl.interop import is_dtensor, is_sharded, is_tensor
-from impl.seeding import Operator, take_stream
-from impl.targets import Target
+from impl.rng.generator import Generator
+from impl.rng.seeding import Operator, take_stream
 
 _NAMES_SHOWN = 50
 
@@ -110,13 +109,13 @@ class ByName(Rerouting):
             self._generators[name] = self._root_generator.child(name)
         return self._generators[name]
 
-    def admit(self, target: Target) -> None:
-        if is_tensor(target.result):
-            if self._may_write(target.result):
-                self._ledger.note_overwritten(target.result)
-                super().admit(target)
-            else:
-                target.backend = None
+    def admits(self, array: Any) -> bool:
+        if not is_tensor(array):
+            return True
+        if not self._may_write(array):
+            return False
+        self._ledger.note_overwritten(array)
+        return super().admits(array)
 
     def run(self, call: Call, types: Any) -> Any:
         traits = call.traits

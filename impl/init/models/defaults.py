@@ -2,9 +2,9 @@
 
 import torch
 
+from impl.core.layout import row_major
 from impl.init.models.torch_private import initializer_of
 from impl.init.models.tree import Node
-from impl.layout import row_major
 
 _CHANNELS_LAST = {4: torch.channels_last, 5: torch.channels_last_3d}
 

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import torch
 
-from impl.layout import byte_strides_of, reach, row_major
+from impl.core.layout import byte_strides_of, reach, row_major
 
 
 class Extent(NamedTuple):

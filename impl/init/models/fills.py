@@ -5,11 +5,11 @@ from typing import Any
 
 import torch
 
-from impl import dtypes
+from impl.core import dtypes
+from impl.init.distributions import normal_, trunc_normal_, uniform_
 from impl.init.matrices import orthogonal_
 from impl.init.models.operators import Call, aten
 from impl.init.models.shard_views import ShardView
-from impl.init.plain import normal_, trunc_normal_, uniform_
 
 _UNIFORM = (aten.uniform_, aten.rand, aten.rand_like)
 _NORMAL = (aten.normal_, aten.randn, aten.randn_like, aten.normal)

@@ -9,11 +9,11 @@ from typing import Any
 
 import torch
 
+from impl.arrays.kinds import is_dtensor
+from impl.arrays.sharding import local_tensor
 from impl.init.models.extents import Extent
 from impl.init.models.shard_views import ShardView
 from impl.init.models.tree import Slot
-from impl.interop import is_dtensor
-from impl.sharding import local_tensor
 
 
 @dataclass(eq=False)

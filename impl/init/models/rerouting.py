@@ -7,15 +7,14 @@ from typing import Any
 
 import torch
 
-from impl.generator import Generator
+from impl.arrays.kinds import is_dtensor
+from impl.arrays.sharding import local_tensor
 from impl.init.models import fills, shard_views
 from impl.init.models.operators import Call
 from impl.init.models.shard_views import ShardView
 from impl.init.models.torch_private import DispatchMode, count_user, untraced
-from impl.interop import is_dtensor
-from impl.scope import Scope, current
-from impl.sharding import local_tensor
-from impl.targets import Target
+from impl.rng.generator import Generator
+from impl.rng.scope import Scope, current
 
 
 class Rerouting(DispatchMode):
@@ -44,9 +43,8 @@ class Rerouting(DispatchMode):
     def generator_for(self, array: Any) -> Any:
         return self.outer and self.outer.generator_for(array)
 
-    def admit(self, target: Target) -> None:
-        if self.outer is not None:
-            self.outer.admit(target)
+    def admits(self, array: Any) -> bool:
+        return self.outer is None or self.outer.admits(array)
 
     def follows(self, dtensor: Any) -> bool:
         return True

@@ -9,12 +9,11 @@ from typing import Any
 
 import torch
 
-from impl import sharding
-from impl.init.fixed import eye_
+from impl.arrays import sharding
+from impl.arrays.kinds import is_dtensor
+from impl.init.deterministic import eye_
 from impl.init.models.operators import Call, aten
 from impl.init.models.torch_private import make_wrapper, no_torch_function, untraced
-from impl.interop import is_dtensor
-from impl.layout import Place
 
 # torch does these on the shard itself, and they keep every element.
 _ALIASING = (aten.detach, aten.alias, aten.t, aten.transpose, aten.permute)
@@ -58,13 +57,13 @@ class ShardView(torch.Tensor):
     def is_reshaping(self) -> bool:
         return self.twin.is_contiguous() and self.whole.is_contiguous() and self.numel() == self.whole.numel()
 
-    def local_part(self) -> tuple[Any, Place]:
+    def local_part(self) -> tuple[Any, tuple[range, ...]]:
         if (part := self.local_box()) is None:
             raise ValueError(
                 f"a view of shape {tuple(self.shape)} and strides {self.stride()} cuts across the axes of a "
                 f"DTensor of shape {tuple(self.whole.shape)}: fill the DTensor, or slices of it"
             )
-        return part[0], sharding.place_of(part[1], self.shape)
+        return part
 
     def local_box(self) -> tuple[Any, tuple[range, ...]] | None:
         """As `sharding.local_box`, or None unless each of its axes runs along its own axis of `whole`."""

@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 
 import torch
 
-from impl.init.fixed import assign_
+from impl.arrays.kinds import is_dtensor
+from impl.init.deterministic import assign_
 from impl.init.models.tree import Node, Slot, joined
-from impl.interop import is_dtensor
 
 
 class _Displaced(NamedTuple):

@@ -11,8 +11,8 @@ from typing import Any
 
 import torch
 
-from impl.interop import hide_frames
-from impl.scope import current
+from impl.core.torch_compat import hide_frames
+from impl.rng.scope import current
 
 WRAPPED_MODULES = ("_orig_mod", "_checkpoint_wrapped_module")
 """The attributes under which `torch.compile` and `checkpoint_wrapper` hold their module."""

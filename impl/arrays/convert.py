@@ -1,0 +1,69 @@
+"""The same memory as an array, as a tensor, or in another dtype."""
+
+import ctypes
+from collections.abc import Iterable
+from typing import TypeVar
+
+import numpy as np
+
+from impl.arrays.kinds import is_tensor
+from impl.arrays.view import View
+from impl.core import dtypes
+from impl.core.torch_import import import_torch, loaded
+from impl.core.types import Array, ArrayLike, Tensor
+
+Same = TypeVar("Same", np.ndarray, Tensor, Array)
+
+
+def as_array(x: ArrayLike, argument: str = "x") -> Array:
+    """A dense tensor without its history, or else a NumPy array in this machine's byte order."""
+    if is_tensor(x):
+        if x.layout is not import_torch().strided or x.is_nested:
+            raise TypeError(f"{argument} must be a dense tensor; got a sparse or nested one")
+        x = x.detach() if x.requires_grad else x
+        return x.resolve_neg() if x.is_neg() else x
+    if type(x) is not np.ndarray and isinstance(x, loaded("numpy.ma", "MaskedArray") or ()):
+        raise TypeError(f"{argument} is a masked array: pass its compressed() or its filled(value)")
+    array = np.asarray(x)
+    return array if array.dtype.isnative else array.astype(array.dtype.newbyteorder("="))
+
+
+def copy_of(x: Same) -> Same:
+    return x.copy() if isinstance(x, np.ndarray) else x.clone()
+
+
+def cut(x: Array, box: Iterable[slice]) -> Array:
+    """A view of a box of the leading axes. It is an array even where there are no axes."""
+    return x[(*box, ...)]  # type: ignore[index, arg-type]
+
+
+def reinterpret(x: Same, dtype: str) -> Same:
+    """The same bytes as another dtype of the same width."""
+    if isinstance(x, np.ndarray):
+        return x.view(dtypes.NUMPY_DTYPES[dtype])
+    return x.view(getattr(import_torch(), dtype))
+
+
+def signed_bits(x: Same) -> Same:
+    """Both libraries can index, join and compare these, whatever the dtype, without changing a bit."""
+    return reinterpret(x, f"int{8 * x.itemsize}")
+
+
+def tensor_of(array: np.ndarray) -> Tensor:
+    """A tensor in the memory of an array that is writable and aligned, and has no negative stride."""
+    torch = import_torch()
+    if array.dtype is dtypes.NUMPY_DTYPES["bfloat16"]:
+        return torch.from_numpy(signed_bits(array)).view(torch.bfloat16)
+    return torch.from_numpy(array)
+
+
+def borrow(view: View) -> np.ndarray:
+    """Host memory as an array, for as long as `view.array` lives.
+
+    `Tensor.numpy` would fix the size of the storage for good, and FSDP could no longer free it.
+    """
+    if isinstance(view.array, np.ndarray):
+        return view.array
+    start, stop = view.span()
+    memory = memoryview((ctypes.c_char * (stop - start)).from_address(start))
+    return np.ndarray(view.shape, dtypes.NUMPY_DTYPES[view.dtype], memory, strides=view.strides)

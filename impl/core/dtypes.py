@@ -1,0 +1,37 @@
+"""One name for each dtype, whether it arrives as a string, a NumPy dtype or a torch dtype."""
+
+import functools
+from collections.abc import Collection
+
+import ml_dtypes  # noqa: F401  (registers bfloat16 with NumPy)
+import numpy as np
+
+from impl.core.formats import FORMATS
+from impl.core.types import DTypeLike
+
+FLOATS = tuple(FORMATS)
+INTEGERS = ("int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64")
+REALS = (*FLOATS, *INTEGERS, "bool")
+NUMPY_DTYPES = {name: np.dtype(name) for name in REALS}
+
+
+def is_torch_dtype(dtype: object) -> bool:
+    return type(dtype).__module__ == "torch"
+
+
+@functools.lru_cache(maxsize=256, typed=True)
+def name_of(dtype: DTypeLike) -> str:
+    """The NumPy spelling, such as "bfloat16"."""
+    if is_torch_dtype(dtype):
+        return str(dtype).removeprefix("torch.")
+    return np.dtype(dtype).name  # type: ignore[arg-type]
+
+
+def checked(dtype: DTypeLike | None, allowed: Collection[str], argument: str = "dtype") -> str:
+    try:
+        name = None if dtype is None else name_of(dtype)
+    except (TypeError, ValueError):
+        name = None
+    if name is None or name not in allowed:
+        raise TypeError(f"{argument} must be one of {', '.join(allowed)}; got {dtype!r}")
+    return name

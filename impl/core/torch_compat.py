@@ -1,0 +1,90 @@
+"""Every private name of torch that the operators use.
+
+One that keeps a result right fails by name if it is gone, at the first call on a tensor.
+"""
+
+import functools
+from collections.abc import Callable
+from types import ModuleType
+from typing import Any, NamedTuple, TypeVar
+
+from impl.core.torch_import import import_torch, loaded, once_torch_is_imported
+from impl.core.types import Tensor
+
+Function = TypeVar("Function", bound=Callable[..., object])
+
+
+def private(path: str) -> Any:
+    torch = import_torch()
+    try:
+        return functools.reduce(getattr, path.split("."), torch)
+    except AttributeError:
+        raise ImportError(f"impl needs torch.{path}, which torch {torch.__version__} lacks") from None
+
+
+class _Questions(NamedTuple):
+    """What every call on a tensor asks, looked up once."""
+
+    is_tracing: Callable[[], bool]
+    is_transforming: Callable[[], bool]
+    dispatch_mode_count: Callable[[], int]
+
+
+@functools.cache
+def _questions() -> _Questions:
+    names = ("_is_tracing", "_are_functorch_transforms_active", "_len_torch_dispatch_stack")
+    return _Questions(*(private(f"_C.{name}") for name in names))
+
+
+def refuse_tracing() -> None:
+    """A trace would hold the allocation and not the write, and a transform's tensors have no address."""
+    is_tracing, is_transforming, dispatch_mode_count = _questions()
+    if is_tracing():
+        tracer = "torch.jit.trace"
+    elif is_transforming():
+        tracer = "a torch.func transform"
+    elif dispatch_mode_count() and _is_making_a_graph():
+        tracer = "torch.export or make_fx"
+    else:
+        return
+    raise RuntimeError(f"impl cannot use tensors inside {tracer}: call it outside, and pass the result in")
+
+
+def in_dispatch_mode() -> bool:
+    return _questions().dispatch_mode_count() > 0
+
+
+def in_fake_mode() -> bool:
+    return _questions().dispatch_mode_count() > 0 and bool(
+        private("_C._get_dispatch_mode")(private("_C._TorchDispatchModeKey.FAKE"))
+    )
+
+
+def base_of(view: Tensor) -> Tensor | None:
+    return private("Tensor._base").__get__(view)
+
+
+def _is_making_a_graph() -> bool:
+    proxy_mode = loaded("torch.fx.experimental.proxy_tensor", "get_proxy_mode")
+    return proxy_mode is not None and proxy_mode() is not None
+
+
+def disable_dynamo(function: Function) -> Function:
+    """Keep `torch.compile` from tracing `function`, whose writes through addresses it cannot see.
+
+    `torch.compiler.disable` leaves the same marks on a wrapper, but needs torch, and imports its compiler.
+    """
+    function._torchdynamo_disable = True  # type: ignore[attr-defined]
+    once_torch_is_imported(functools.partial(hide_frames, function))
+    return function
+
+
+def hide_frames(function: Callable[..., object], torch: ModuleType) -> bool:
+    """Have `torch.compile` pass over a function's frames and those below. False if torch has no way to."""
+    try:
+        frames = torch._C._dynamo.eval_frame
+        skip = frames._FrameAction.SKIP
+        frames.set_code_exec_strategy(function.__code__, frames._FrameExecStrategy(skip, skip))
+    except AttributeError:  # This runs inside `import torch`, which must not fail for it.
+        return False
+    return True

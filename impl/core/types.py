@@ -1,0 +1,50 @@
+"""The types of arguments and results."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Literal, SupportsIndex, TypeAlias, TypeVar
+
+import numpy as np
+import numpy.typing as npt
+
+if TYPE_CHECKING:
+    from torch import Generator as TorchGenerator
+    from torch import Tensor as Tensor
+    from torch import device as TorchDevice
+    from torch import dtype as TorchDType
+else:  # Stand-ins for annotations alone, since importing `impl` must not import torch.
+    TorchGenerator, Tensor, TorchDevice, TorchDType = (
+        type(name, (), {"__module__": "torch"}) for name in ("Generator", "Tensor", "device", "dtype")
+    )
+
+Array: TypeAlias = np.ndarray | Tensor
+ArrayT = TypeVar("ArrayT", bound=Array)
+ArrayLike: TypeAlias = npt.ArrayLike | Tensor
+
+NumpyDType: TypeAlias = str | np.dtype | type
+DTypeLike: TypeAlias = NumpyDType | TorchDType
+DeviceLike: TypeAlias = str | int | TorchDevice
+ShapeLike: TypeAlias = SupportsIndex | Sequence[SupportsIndex] | np.ndarray | Tensor
+Rounding: TypeAlias = Literal["nearest", "toward_zero", "stochastic"]
+
+Sizes: TypeAlias = tuple[int, ...]
+"""A shape, or strides."""
+
+Stream: TypeAlias = tuple[int, int]
+"""A sequence of random words: Philox's key, and the high half of its counter."""
+
+__all__ = [
+    "Array",
+    "ArrayLike",
+    "ArrayT",
+    "DTypeLike",
+    "DeviceLike",
+    "NumpyDType",
+    "Rounding",
+    "ShapeLike",
+    "Sizes",
+    "Stream",
+    "Tensor",
+    "TorchDType",
+    "TorchDevice",
+    "TorchGenerator",
+]

@@ -1,0 +1,1 @@
+"""Which random stream a call takes."""

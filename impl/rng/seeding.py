@@ -1,0 +1,161 @@
+"""Which stream a call takes: from `seed=`, from `generator=`, or by default."""
+
+from __future__ import annotations
+
+import enum
+import itertools
+import secrets
+import struct
+import threading
+from typing import Any, TypeAlias
+
+from impl.arrays.kinds import is_meta_or_fake, is_sharded, is_tensor
+from impl.arrays.sharding import key_of_first_rank
+from impl.core import arguments
+from impl.core.first_use import first_use
+from impl.core.forks import on_fork
+from impl.core.torch_import import has_torch, import_torch, loaded, loader_worker
+from impl.core.types import Array, Stream, Tensor, TorchGenerator
+from impl.rng.generator import CALL_BITS, LARGEST_SEED, Generator, derived_key, hashed
+from impl.rng.scope import current
+
+AnyGenerator: TypeAlias = Generator | TorchGenerator
+
+_LEAST_INT64 = -(2**63)
+_seed_tag_and_draw = struct.Struct("<Qcq").pack
+
+
+class Operator(enum.IntEnum):
+    """The top byte of the stream number. A seed keeps its bits, so these never change."""
+
+    UNIFORM = 0
+    NORMAL = 1
+    TRUNCATED_NORMAL = 2
+    BERNOULLI = 3
+    STOCHASTIC_ROUNDING = 4
+    RANDINT = 5
+    PERMUTATION = 6
+    RANDOM_CROP = 7
+    MULTINOMIAL = 8
+    GAMMA = 9
+    ORTHOGONAL = 10
+    SPARSE = 11
+
+
+def take_stream(
+    operator: Operator, seed: int | None, generator: AnyGenerator | None, target: Array | None
+) -> Stream:
+    """The stream of a call that writes `target`. This advances generators, so validate all else first."""
+    if seed is not None:
+        if generator is not None:
+            raise ValueError(f"give seed or generator, not both; got seed={seed!r}, generator={generator!r}")
+        return arguments.integer("seed", seed, 0, LARGEST_SEED), operator << CALL_BITS
+    if generator is None and current.scope is not None and target is not None:
+        generator = current.scope.generator_for(target)
+    if is_tensor(target):
+        key, call = _next_call_for_tensor(generator, target)
+    else:
+        key, call = _next_call(_default.current() if generator is None else generator)
+    return key, operator << CALL_BITS | call
+
+
+def manual_seed(seed: int) -> None:
+    """Seed the default generator of arrays, and torch's generators if torch is installed.
+
+    Args:
+        seed: An integer below 2**64.
+
+    >>> impl.manual_seed(0)
+    >>> impl.uniform(4).tolist() == impl.uniform(4, seed=0).tolist()
+    True
+    """
+    seed = arguments.integer("seed", seed, 0, LARGEST_SEED)
+    _default.reseed(seed)
+    if has_torch():
+        first_use(import_torch().manual_seed)(seed)  # It imports more of torch.
+
+
+def _next_call_for_tensor(generator: AnyGenerator | None, tensor: Tensor) -> tuple[int, int]:
+    if generator is None and is_meta_or_fake(tensor):
+        return 0, 0  # As with torch's own functions, it draws nothing.
+    if tensor.is_cuda:
+        _refuse_graph_capture()
+    key, call = (_default_torch_key(tensor), 0) if generator is None else _next_call(generator)
+    if is_sharded(tensor) and not isinstance(generator, Generator):
+        key = key_of_first_rank(key, tensor)  # type: ignore[arg-type]
+    return key, call
+
+
+def _next_call(generator: AnyGenerator) -> tuple[int, int]:
+    if isinstance(generator, Generator):
+        return generator.next_call()
+    if not isinstance(generator, loaded("torch", "Generator") or ()):
+        raise TypeError(f"generator must be an impl.Generator or a torch.Generator; got {generator!r}")
+    if generator.device.type == "cuda":
+        drawn = generator.get_offset()  # Reading a drawn number back would synchronise.
+        generator.set_offset(drawn + 4)
+    else:
+        torch = import_torch()
+        cell = torch.empty((), dtype=torch.int64, device=generator.device)
+        drawn = cell.random_(_LEAST_INT64, None, generator=generator).item()
+    return _torch_key(generator, drawn), 0
+
+
+def _default_torch_key(tensor: Tensor) -> int:
+    """A draw from the CPU's generator, which needs no device, with the seed of the device's own."""
+    torch = import_torch()
+    owner = torch.default_generator
+    if not tensor.is_cpu:
+        per_device = getattr(getattr(torch, tensor.device.type, None), "default_generators", None)
+        owner = per_device[tensor.device.index] if per_device else owner
+    if (cell := _scratch.cell) is None:
+        with torch.inference_mode(False):
+            cell = _scratch.cell = torch.empty((), dtype=torch.int64, device="cpu")
+    return _torch_key(owner, cell.random_(_LEAST_INT64, None).item())
+
+
+def _torch_key(owner: TorchGenerator, drawn: int) -> int:
+    # The CPU generator ignores the high half of its seed, so the seed itself goes into the hash.
+    return hashed(_seed_tag_and_draw(owner.initial_seed(), b"t", drawn))
+
+
+def _refuse_graph_capture() -> None:
+    if import_torch().cuda.is_current_stream_capturing():
+        raise RuntimeError(
+            "a captured CUDA graph would replay the same random numbers every time: "
+            "fill the tensor before each replay, or pass seed= if the same numbers are meant"
+        )
+
+
+class _Scratch(threading.local):
+    cell: Any = None
+    """A tensor to draw into. Making one each time would cost as much as a small fill."""
+
+
+class _DefaultGenerator:
+    """The generator of arrays, which no two processes share."""
+
+    def __init__(self) -> None:
+        self.reseed(secrets.randbits(64))
+
+    def reseed(self, seed: int) -> None:
+        self._generator, self._worker = Generator(seed), loader_worker()
+        self._forks = itertools.count()
+
+    def current(self) -> Generator:
+        worker = loader_worker()
+        if worker is not None and worker is not self._worker:
+            self.reseed(derived_key(worker.seed & LARGEST_SEED, b"w", b""))
+        return self._generator
+
+    def count_fork(self) -> None:
+        self._fork = next(self._forks)
+
+    def rekey_forked_child(self) -> None:
+        state = self._generator.get_state()
+        self.reseed(derived_key(state["key"], b"f", b"%d,%d" % (state["calls"], self._fork)))
+
+
+_scratch = _Scratch()
+_default = _DefaultGenerator()
+on_fork(before=_default.count_fork, after_in_child=_default.rekey_forked_child)
