@@ -9,7 +9,7 @@ from conformance.cli.extra import require
 COMMANDS = {
     "run": ("conformance.cli.run", "check backends", ["pytest", "tqdm"]),
     "list": ("conformance.cli.list", "list the checks", ["tqdm"]),
-    "audit": ("conformance.cli.audit", "test a file of samples against a law", []),
+    "audit": ("conformance.cli.audit", "test files of samples against a law", []),
     "compare": (
         "conformance.cli.compare",
         "list what changed between two result files",

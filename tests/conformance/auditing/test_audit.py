@@ -3,7 +3,7 @@ import pytest
 import torch
 
 from conformance import audit
-from conformance.auditing import samples
+from conformance.auditing.samples import in_memory
 from tests.conformance.backends.arithmetic import to, wide
 from tests.conformance.backends.reference import Reference
 
@@ -108,22 +108,20 @@ def test_counts_that_are_too_even_are_found():
     assert failed(audit(x, "uniform")) == {"scatter"}
 
 
-def test_faults_are_found_across_chunks(monkeypatch):
-    monkeypatch.setattr(samples, "CHUNK", 2**14)
-    assert audit(normal(N + 5), "normal").ok
-    assert "repeats" in failed(audit(np.r_[normal(), normal(5000)], "normal"))
-    assert "pairs" in failed(audit(np.r_[normal(), -normal()], "normal"))
+def test_faults_are_found_between_parts_that_are_millions_apart():
+    x = normal(2**21 + 5000)
+    x = np.r_[x, -x]
+    x[-5000:] = x[:5000]
+    assert failed(audit(x, "normal")) >= {"repeats", "pairs"}
 
 
 @pytest.mark.parametrize("shape", [(2**15,), (4, 2**13), (2**7, 2**8), (2, 2, 2**13)])
-def test_arrays_and_tensors_of_any_strides_are_read_in_row_major_order(shape, monkeypatch):
-    monkeypatch.setattr(samples, "CHUNK", 5000)
-    x = with_value(uniform((2**15,)), slice(12_345, 12_400), 0.5).reshape(shape)
-    expected = str(audit(x.ravel(), "uniform"))
-    assert "from position 12,345" in expected
+def test_arrays_and_tensors_of_any_strides_are_read_in_row_major_order(shape):
+    x = uniform((2**15,)).reshape(shape)
     tensor = torch.from_numpy(np.asfortranarray(x).view(np.int16)).view(torch.bfloat16)
     for same in x, np.asfortranarray(x), tensor, torch.nn.Parameter(tensor):
-        assert str(audit(same, "uniform")) == expected
+        for size in 100, 5000, 2**15:
+            assert b"".join(chunk.tobytes() for chunk in in_memory(same).chunks(size)) == x.tobytes()
 
 
 def test_dtype_names_the_format_of_widened_samples_and_of_bits():
@@ -138,6 +136,14 @@ def test_dtype_names_the_format_of_widened_samples_and_of_bits():
 @pytest.mark.parametrize(
     ("x", "name", "keywords", "error", "words"),
     [
+        ([1], "bernoulli", {"p": 1.5}, ValueError, "p must be from 0 to 1"),
+        ([1], "bernoulli", {"std": 1}, TypeError, "bernoulli takes p, got std"),
+        ([0.5], "uniform", {"input": [0.5]}, TypeError, "belong to cast"),
+        ([0.5], "cast", {}, TypeError, "cast takes the input"),
+        ([0.5], "cast", {"input": [0.5], "rounding": "up"}, ValueError, "rounding must be one of"),
+        ([0.5], "cast", {"input": np.ones(1, np.float16)}, ValueError, "swapped"),
+        (np.ones((2, 3), np.float16), "cast", {"input": np.ones((3, 2))}, ValueError, "of shape"),
+        (np.ones(1, np.float16), "cast", {"input": [2**60]}, ValueError, "smaller than 2"),
         ([0.5], "gaussian", {}, ValueError, "got 'gaussian'"),
         ([0.5], "uniform", {"std": 2}, TypeError, "uniform takes low, high, got std=2"),
         ([0.5], "uniform", {"low": "0"}, TypeError, "low must be a number"),

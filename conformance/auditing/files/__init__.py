@@ -1,0 +1,1 @@
+"""Find the samples in files and folders, without reading them all."""

@@ -1,0 +1,89 @@
+"""Files that `torch.save` wrote."""
+
+from __future__ import annotations
+
+import pickle
+import re
+import warnings
+import zipfile
+from collections.abc import Iterator, Mapping
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from conformance.auditing.files.stored import Contents, Unreadable
+from conformance.auditing.samples import CHUNK, Samples, in_memory
+
+if TYPE_CHECKING:
+    import torch
+
+MOST_REVISITS = 100_000
+"""A pickle can share one list among many places, so that a few kilobytes hold 2^40 paths."""
+
+
+def read_torch(path: Path) -> Contents:
+    try:
+        import torch
+    except ImportError:
+        raise Unreadable(
+            path, 'is a torch file, which needs torch: run pip install ".[torch]" in a clone'
+        ) from None
+    try:
+        with warnings.catch_warnings(action="ignore"):  # torch remarks on pickle protocols and old storages.
+            loaded = torch.load(path, map_location="cpu", weights_only=True, mmap=zipfile.is_zipfile(path))
+    except pickle.UnpicklingError as error:
+        raise Unreadable(path, _why_refused(str(error))) from None
+    except Exception as error:  # torch raises almost anything for a damaged file.
+        cause = re.split(r"\. |\n", str(error))[0]
+        raise Unreadable(path, f"is cut off, damaged or not torch's ({cause})") from None
+    contents = {}
+    try:
+        for name, leaf in _Walk(path).leaves(loaded, ()):
+            if torch.is_tensor(leaf):
+                while name in contents:  # As {"a.b": x, "a": {"b": y}} would have it.
+                    name += "'"
+                contents[name] = partial(_samples, leaf)
+    except RecursionError:
+        raise Unreadable(
+            path, "holds lists or dicts that contain themselves, or are nested too deep"
+        ) from None
+    return contents
+
+
+def _why_refused(message: str) -> str:
+    if found := re.search(r"GLOBAL ([\w.]+)", message):
+        return f"holds pickled code, which is never run ({found[1]}). Save the tensors alone"
+    if "Unsupported operand" in message:
+        return (
+            "is damaged, or in a pickle protocol that torch cannot load safely. Save it with torch's default"
+        )
+    return "holds pickled code, which is never run, or is damaged. Save the tensors alone"
+
+
+def _samples(tensor: torch.Tensor) -> Samples:
+    samples = in_memory(tensor)
+    held = tensor.untyped_storage().nbytes() // tensor.element_size()
+    if samples.size > max(held, CHUNK):
+        raise ValueError(f"the tensor is a view that repeats {held:,} values to make {samples.size:,}")
+    return samples
+
+
+class _Walk:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.visited: set[int] = set()
+        self.revisits = 0
+
+    def leaves(self, tree: object, keys: tuple[str, ...]) -> Iterator[tuple[str, object]]:
+        if not isinstance(tree, Mapping | list | tuple):
+            yield ".".join(keys), tree
+            return
+        self.revisits += len(tree) if id(tree) in self.visited else 0
+        if self.revisits > MOST_REVISITS:
+            raise Unreadable(
+                self.path, "shares its lists or dicts among too many places. Save the tensors alone"
+            )
+        self.visited.add(id(tree))
+        for key, branch in tree.items() if isinstance(tree, Mapping) else enumerate(tree):
+            if not isinstance(branch, int | float | str | None):
+                yield from self.leaves(branch, (*keys, str(key)))
