@@ -34,7 +34,7 @@ class Host:
                 raise
         return self._process
 
-    def request(self, name: str, *args: Any) -> Any:
+    def request(self, name: str, *args: object) -> Any:
         try:
             process = self.start()
         except (BackendError, Unavailable) as error:

@@ -46,7 +46,7 @@ class Process:
             )
             self._resources = resources.pop_all()
 
-    def request(self, name: str, *args: Any, timeout: float) -> Any:
+    def request(self, name: str, *args: object, timeout: float) -> Any:
         """Call a method of `worker.Requests`. After `BackendLost`, this process is of no more use."""
         watchdog = threading.Timer(timeout, self._time_out)
         watchdog.start()

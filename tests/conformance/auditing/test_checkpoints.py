@@ -87,6 +87,12 @@ def test_json_has_every_finding_on_standard_output_or_in_a_file(audit_file, mode
     assert json.loads((tmp_path / "out/audit.json").read_text()) == record
 
 
+def test_tensors_from_one_seed_are_pointed_out(audit_file):
+    contents = safetensors.torch.save({"a": weight(1), "b": weight(2), "c": weight(1)})
+    status, output = audit_file("x.safetensors", contents, *LAW)
+    assert (status, ["starts as a" in line for line in output.splitlines()[:3]]) == (0, [False, False, True])
+
+
 def test_names_that_would_clash_or_are_absent_take_their_files(audit_file, tmp_path):
     (tmp_path / "run/unet").mkdir(parents=True)
     for rank in 0, 1:
