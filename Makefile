@@ -33,7 +33,7 @@ LOWER_BOUNDS := import tomllib; project = tomllib.load(open("pyproject.toml", "r
 	python3 -m venv .envs/oldest
 	$(OLDEST) -c '$(LOWER_BOUNDS)' > .envs/oldest/pins.txt
 	$(OLDEST) -m pip install --quiet -r .envs/oldest/pins.txt transformers==5.0.0 \
-		gfloat hypothesis mpmath randomgen "setuptools>=77"
+		gfloat hypothesis mpmath playwright randomgen "setuptools>=77"
 	touch $@
 
 oldest: .envs/oldest/installed
@@ -57,20 +57,23 @@ report: setup
 
 REQUIREMENT_tensorflow := tensorflow==2.22.1
 REQUIREMENT_paddle := paddlepaddle==3.3.1
+REQUIREMENT_mlx := "mlx[cpu]==0.32.4"
+REQUIREMENT_onnxruntime := onnxruntime==1.31.1 onnx==1.23.2
+REQUIREMENT_torch-stateless := torch==2.14.1
 
 .envs/%/installed:
 	python3 -m venv .envs/$*
 	.envs/$*/bin/python -m pip install --quiet $(REQUIREMENT_$*) ml_dtypes==0.7.0
 	touch $@
 
-SCOREBOARD := $(addprefix scoreboard-,impl-cpu numpy torch jax tensorflow paddle)
+OWN_ENVIRONMENT := torch-stateless tensorflow paddle mlx onnxruntime
+SCOREBOARD := $(addprefix scoreboard-,impl-cpu numpy torch torch-inductor jax $(OWN_ENVIRONMENT))
 .PHONY: $(SCOREBOARD) scoreboard-page
 
 scoreboard: $(SCOREBOARD)
 	$(MAKE) scoreboard-page
 
-scoreboard-tensorflow: .envs/tensorflow/installed
-scoreboard-paddle: .envs/paddle/installed
+$(addprefix scoreboard-,$(OWN_ENVIRONMENT)): scoreboard-%: .envs/%/installed
 $(SCOREBOARD): scoreboard-%: setup
 	$(call results,reports/conformance-$*,--backend $* --call-timeout 60 \
 		$(if $(REQUIREMENT_$*),--backend-python .envs/$*/bin/python))

@@ -13,10 +13,14 @@ BUILT_IN = {
     "numpy": "numpy:NumPy",
     "torch": "torch:Torch",
     "torch-cuda": "torch:TorchCuda",
+    "torch-inductor": "torch_inductor:TorchInductor",
+    "torch-stateless": "torch_stateless:TorchStateless",
     "jax": "jax:Jax",
     "jax-cuda": "jax:JaxCuda",
     "tensorflow": "tensorflow:TensorFlow",
     "paddle": "paddle:Paddle",
+    "mlx": "mlx:Mlx",
+    "onnxruntime": "onnxruntime:OnnxRuntime",
 }
 IMPL_BACKENDS = [name for name in BUILT_IN if name.startswith("impl-")]
 
@@ -27,6 +31,9 @@ INSTALL = {
     "jax": "pip install jax",
     "tensorflow": "pip install tensorflow",
     "paddle": "pip install paddlepaddle",
+    "mlx": 'pip install "mlx[cpu]"',
+    "onnx": "pip install onnx onnxruntime",
+    "onnxruntime": "pip install onnx onnxruntime",
 }
 
 
