@@ -18,7 +18,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="a result file, a speed-*.json file, or a directory's conformance-*.json and speed-*.json",
     )
     parser.add_argument("--html", type=Path, required=True, metavar="FILE", help="the page to write")
-    parser.add_argument("--markdown", type=Path, metavar="FILE", help="also write the summary table")
+    parser.add_argument(
+        "--markdown", type=Path, metavar="FILE", help="also write each backend's faults as a table"
+    )
     parser.add_argument("--plot", nargs=2, metavar=("ID@BACKEND", "FILE"), help="also write one plot as SVG")
 
 
@@ -42,7 +44,7 @@ def _render(args: argparse.Namespace) -> dict[Path, str]:
         raise ValueError(f"no results in {', '.join(map(str, args.paths))}")
     outputs = {args.html: pages.html(board, [speed.read(file) for file in speed_files])}
     if args.markdown:
-        outputs[args.markdown] = pages.markdown(board)
+        outputs[args.markdown] = pages.markdown(board, args.html.as_posix())
     if args.plot:
         outputs[Path(args.plot[1])] = _figure(board, args.plot[0])
     if inputs := {path.resolve() for path in outputs} & {file.resolve() for file in files}:

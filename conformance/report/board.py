@@ -1,12 +1,14 @@
 """Arrange results as the pages show them: a column for each run, a row for each family of checks."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from conformance.adapter import LEVELS, Level
-from conformance.adapters import BUILT_IN
-from conformance.results import Result, ResultFile, Run
+from conformance.adapters import BUILT_IN, IMPL_BACKENDS
+from conformance.report.symptoms import symptom
+from conformance.results import Fault, Result, ResultFile, Run, distinct_faults
 
 FIRST_AREAS = [
     "uniform",
@@ -61,13 +63,42 @@ class Row:
 
 
 class Column:
+    anchor: str
+    """Its id on the page, which the README links to."""
+
     def __init__(self, run: Run) -> None:
         self.run = run
+        self.faults = _merged(distinct_faults(run))
         self.all = Tally(run.results)
         self.levels = {level: Tally([r for r in run.results if r.level == level]) for level in LEVELS}
         self.cells: dict[Row, Tally] = {}
         for result in run.results:
             self.cells.setdefault(Row(result.family, result.level), Tally()).results.append(result)
+
+    @property
+    def is_peer(self) -> bool:
+        """A built-in framework, which is there for comparison."""
+        return self.run.backend in BUILT_IN and self.run.backend not in IMPL_BACKENDS
+
+    @property
+    def failing_faults(self) -> list[Fault]:
+        """Those that fail the run: new, and at a level that the backend is held to."""
+        return [fault for fault in self.faults if fault.example.fails_the_run(self.run.held_to)]
+
+    @property
+    def fails(self) -> bool:
+        return bool(self.failing_faults or self.run.stale)
+
+    def faults_at(self, level: Level) -> list[Fault]:
+        return [fault for fault in self.faults if fault.level == level]
+
+    def fault_anchor(self, fault: Fault) -> str:
+        return f"{self.anchor}.{self.faults.index(fault) + 1}"
+
+    @staticmethod
+    def rows_of(fault: Fault) -> Counter[Row]:
+        """The checks that a fault fails, with its number of cases in each."""
+        return Counter(Row(result.family, result.level) for result in fault.results)
 
     @property
     def faultless_areas(self) -> list[str]:
@@ -93,8 +124,37 @@ class Board:
             self.rules |= file.rules
             self.columns += map(Column, file.runs)
         self.columns.sort(key=lambda column: _place(column.run.backend, list(BUILT_IN)))
+        for number, column in enumerate(self.columns, 1):
+            name = re.sub(r"[^a-zA-Z0-9]+", "-", column.run.backend)
+            taken = any(other.anchor == name for other in self.columns[: number - 1])
+            column.anchor = name + f"_{number}" * taken
         rows = dict.fromkeys(row for column in self.columns for row in column.cells)
         self.rows = sorted(rows, key=lambda row: (_place(row.area, FIRST_AREAS), LEVELS.index(row.level)))
+
+    @property
+    def machine(self) -> str | None:
+        """The host of every run, if they share one. An accelerator's name stands before the host's."""
+        hosts = {column.run.hardware.rpartition("; ")[2] for column in self.columns}
+        return hosts.pop() if len(hosts) == 1 else None
+
+    @property
+    def subjects(self) -> list[Column]:
+        """The backends that the verdict is about."""
+        return [column for column in self.columns if not column.is_peer]
+
+    @property
+    def peers(self) -> list[Column]:
+        return [column for column in self.columns if column.is_peer]
+
+
+def _merged(faults: list[Fault]) -> list[Fault]:
+    """Faults that the same words describe are shown as one."""
+    merged: dict[tuple[Level, bool, str], Fault] = {}
+    for fault in faults:
+        first = merged.setdefault(key := (fault.level, fault.known, symptom(fault, {})), fault)
+        if first is not fault:
+            merged[key] = Fault(first.cases, [*first.consequences, *fault.results])
+    return list(merged.values())
 
 
 def _place(name: str, order: list[str]) -> tuple[int, str]:

@@ -1,6 +1,7 @@
 """The speed files that the benchmarks write."""
 
 import math
+import re
 from collections import Counter
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -9,6 +10,9 @@ from conformance.results.records import read_record
 
 FORMAT = 1
 BANDS = {10**4: "under 10,000 elements", 10**7: "from 10,000 to 10 million", math.inf: "from 10 million up"}
+# A case is bfloat16 unless its name has a dtype, or it is one of these.
+_OWN_DTYPES = {"randint": "int64", "permutation": "int64", "bernoulli": "bool"}
+_OWN_DTYPES |= {"init.fans": "", "init.calculate_gain": ""}
 
 
 @dataclass(frozen=True)
@@ -24,6 +28,21 @@ class Row:
     def __post_init__(self) -> None:
         if min(self.seconds, self.peer_seconds, *self.other_peers.values()) <= 0:
             raise ValueError(f"the times of {self.case!r} must be positive")
+
+    @property
+    def operator(self) -> str:
+        """The first word of the case, such as "cast" for "cast stochastic, array" and "mul_ then cast"."""
+        return re.split("[ ,]", re.sub("^mul_ then (stochastic )?", "", self.case))[0]
+
+    @property
+    def dtype(self) -> str:
+        call, *factors = self.case.split(", ")
+        return next((name for name in factors if "float" in name), _OWN_DTYPES.get(call, "bfloat16"))
+
+    @property
+    def name(self) -> str:
+        """The case without its dtype."""
+        return ", ".join(part for part in self.case.split(", ") if part != self.dtype)
 
     @property
     def ratio(self) -> float:
@@ -51,9 +70,12 @@ class Speed:
         return [row for row in self.rows if row.headline]
 
     @property
-    def sweep(self) -> list[Row]:
-        """The other rows, worst first."""
-        return sorted((row for row in self.rows if not row.headline), key=lambda row: row.worst_ratio)
+    def by_operator(self) -> dict[str, list[Row]]:
+        """Every row: operators by name, and each one's cases by name and size."""
+        groups: dict[str, list[Row]] = {}
+        for row in sorted(self.rows, key=lambda row: (row.operator.lower(), row.case, row.elements)):
+            groups.setdefault(row.operator, []).append(row)
+        return groups
 
     @property
     def losses(self) -> list[Row]:
@@ -84,6 +106,10 @@ def times(ratio: float) -> str:
     return f"{ratio:.3g}\N{MULTIPLICATION SIGN}" if ratio < 100 else f"{ratio:,.0f}\N{MULTIPLICATION SIGN}"
 
 
-def bar_width(ratio: float) -> int:
-    """Pixels on a log scale, for a ratio or its inverse."""
-    return min(150, max(1, round(50 * abs(math.log10(ratio)))))
+def who_is_faster(ratio: float, peer: str) -> str:
+    """`ratio` is the peer's time over ours."""
+    if times(ratio) == times(1) or times(1 / ratio) == times(1):
+        return f"level with {peer}"
+    if ratio > 1:
+        return f"impl is {times(ratio)} as fast as {peer}"
+    return f"{peer} is {times(1 / ratio)} as fast as impl"
