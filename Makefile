@@ -59,7 +59,7 @@ REQUIREMENT_tensorflow := tensorflow==2.22.1
 REQUIREMENT_paddle := paddlepaddle==3.3.1
 REQUIREMENT_mlx := "mlx[cpu]==0.32.4"
 REQUIREMENT_onnxruntime := onnxruntime==1.31.1 onnx==1.23.2
-REQUIREMENT_torch-stateless := torch==2.14.1
+REQUIREMENT_torch-stateless := torch==2.15.0
 
 .envs/%/installed:
 	python3 -m venv .envs/$*

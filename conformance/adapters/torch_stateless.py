@@ -7,8 +7,8 @@ import torch
 from conformance.adapter import Unavailable, Unsupported
 from conformance.adapters.torch import Shape, Torch
 
-if torch.__version__ < "2.14":
-    raise Unavailable(f"torch.func._random needs torch 2.14 for the CPU, and this is {torch.__version__}")
+if torch.__version__ < "2.15":
+    raise Unavailable(f"the adapter for torch.func._random needs torch 2.15, and this is {torch.__version__}")
 
 import torch.func._random as stateless
 
@@ -26,6 +26,11 @@ class Calls:
 
     def normal(self, shape: Shape, *, mean: float, std: float, dtype: str, seed: Any) -> Any:
         return stateless.normal(self._key(seed), shape, mean=mean, std=std, dtype=getattr(torch, dtype))
+
+    def randint(self, shape: Shape, *, low: int, high: int, seed: Any) -> Any:
+        if high - low > 2**48:
+            raise Unsupported("documents a bias unless the range is far smaller than 2^64")
+        return stateless.randint(self._key(seed), shape, low=low, high=high, dtype=torch.int64)
 
     def strided(
         self, operator: str, shape: Shape, layout: str, *, dtype: str, seed: Any, **keywords: Any
