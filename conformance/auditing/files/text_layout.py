@@ -11,6 +11,8 @@ from conformance.auditing.files.stored import Unreadable
 BLOCK = 2**18
 _SEPARATORS = str.maketrans(dict.fromkeys(',;[]"', " "))
 _LINE = re.compile(r'^[ \t,;"]*[^\s,;"].*', re.MULTILINE)
+# Neither a spreadsheet's #N/A nor the 1.#INF of an old C library starts one.
+_COMMENT = re.compile(r"(^[ \t]*#(?!N/A|[A-Z/0]+[!?])|[ \t]#[ \t]).*", re.MULTILINE)
 _MISSING = re.compile(r'(^|[,;])[ \t]*[,;]|""|\d\t\t', re.MULTILINE)
 
 
@@ -50,7 +52,7 @@ def blocks(path: Path) -> Iterator[Block]:
             while text := rest + (more := file.read(BLOCK)):
                 ends = (text.rfind(separator) + 1 for separator in "\n,; \t")
                 end = next(filter(None, ends), len(text)) if len(more) == BLOCK else len(text)
-                yield Block(path, line, re.sub("#.*", "", text[:end]))
+                yield Block(path, line, _COMMENT.sub("", text[:end]))
                 line, rest = line + text.count("\n", 0, end), text[end:]
     except UnicodeDecodeError:
         raise Unreadable(path, "is not UTF-8 text; save it as UTF-8") from None

@@ -60,6 +60,8 @@ def test_a_fault_that_too_few_digits_can_explain_says_so(audit_file):
         ("0x3f80\n0x3f00\n", "line 1: '0x3f80' is not a decimal number"),
         ("0.5\n1_0\n", "line 2: '1_0' is not"),
         ("0.5\n" + "1" * 10**6, "is not a decimal number"),
+        ("0.5\n#NUM!\n", "line 2: '#NUM!' is not"),
+        ("0.5\n1.#INF\n", "line 2: '1.#INF' is not"),
         ("0,5\n0,25\n", "is 0,5 one number or two?"),
         ("0,5;0,25\n", "one number or two?"),
         ("0.5,0.25\n,0.25\n", "line 2: a value is missing"),
