@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from conformance.auditing.result import Audit
-from conformance.auditing.samples import Samples, if_few, in_format, is_words
+from conformance.auditing.samples import NotSamples, Samples, if_few, in_format, is_words
 from conformance.auditing.stochastic import Bias, Noise
 from conformance.oracle.formats import FORMATS, Format, widen
 from conformance.stats import fit
@@ -179,11 +179,12 @@ def audit_rounding(
     if stored.kind not in "iu" or is_words(stored):
         inputs, source = in_format(inputs, input_dtype)
         stored = source.dtype
-        if source == format or source.width < format.width:
-            raise ValueError(
-                f"a cast from {source.name} to {format.name} rounds nothing: "
-                "are input and output swapped, or was the output widened from another dtype?"
+        if source == format:
+            raise NotSamples(
+                f"input and output are both {format.name}: if the output was widened, give its dtype"
             )
+        if source.width < format.width:
+            raise ValueError(f"a cast from {source.name} to {format.name} rounds nothing: are they swapped?")
     if outputs.size != inputs.size or (
         min(len(outputs.shape), len(inputs.shape)) > 1 and outputs.shape != inputs.shape
     ):

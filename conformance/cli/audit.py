@@ -69,7 +69,7 @@ def main(args: argparse.Namespace) -> int:
         with ExitStack() as files:
             return _audit(args, files)
     except OSError as error:
-        return _refuse(f"{error.filename or args.file}: {error.strerror or error}")
+        return _refuse(f"{error.filename}: {error.strerror}" if error.filename else str(error))
     except (ValueError, TypeError) as error:
         return _refuse(str(error))
 
@@ -82,7 +82,7 @@ def _audit(args: argparse.Namespace, files: ExitStack) -> int:
     inputs = files.enter_context(Checkpoint(args.input, reading)) if args.input else None
     tensors = _chosen(checkpoint, args)
     sources = _sources(tensors, inputs, args.input_tensor) if inputs is not None else {}
-    _prepare_json(args, [checkpoint] if inputs is None else [checkpoint, inputs])
+    _prepare_json(args.json)
 
     auditor = Auditor(checkpoint, law, args.dtype, inputs)
     # One tensor that was asked for as such gets every finding, and others a line each.
@@ -156,13 +156,18 @@ def _sources(tensors: list[Tensor], inputs: Checkpoint, name: str | None) -> dic
     return {t: source for t in tensors if (source := by_name.get(t.name) or by_key.get(t.key))}
 
 
-def _prepare_json(args: argparse.Namespace, checkpoints: list[Checkpoint]) -> None:
-    if args.json in (None, STANDARD_OUTPUT):
+def _prepare_json(path: Path | None) -> None:
+    """Taken for a flag, `--json` would swallow the name of a file of samples."""
+    if path is None or path == STANDARD_OUTPUT:
         return
-    read = {path.resolve() for c in checkpoints for path in {c.path, *(tensor.path for tensor in c.tensors)}}
-    if args.json.resolve() in read or args.json.is_dir():
-        raise ValueError(f"{args.json} is an input or a folder, and will not be overwritten")
-    args.json.parent.mkdir(parents=True, exist_ok=True)
+    if path.is_dir() or (path.is_file() and path.stat().st_size and not _is_an_audit(path)):
+        raise ValueError(f"{path} is not the JSON of an audit, and will not be overwritten")
+    path.parent.mkdir(parents=True, exist_ok=True)
+
+
+def _is_an_audit(path: Path) -> bool:
+    with path.open("rb") as file:
+        return re.match(rb'\{\s*"format": \d+,\s*"ok":', file.read(64)) is not None
 
 
 def _refuse(message: str) -> int:

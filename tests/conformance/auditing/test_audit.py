@@ -144,6 +144,7 @@ def test_dtype_names_the_format_of_widened_samples_and_of_bits():
         ([0.5], "cast", {"input": np.ones(1, np.float16)}, ValueError, "swapped"),
         (np.ones((2, 3), np.float16), "cast", {"input": np.ones((3, 2))}, ValueError, "of shape"),
         (np.ones(1, np.float16), "cast", {"input": [2**60]}, ValueError, "smaller than 2"),
+        ([0.5], "cast", {"input": [0.5]}, TypeError, "both float64"),
         ([0.5], "gaussian", {}, ValueError, "got 'gaussian'"),
         ([0.5], "uniform", {"std": 2}, TypeError, "uniform takes low, high, got std=2"),
         ([0.5], "uniform", {"low": "0"}, TypeError, "low must be a number"),

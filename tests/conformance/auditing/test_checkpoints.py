@@ -83,6 +83,7 @@ def test_json_has_every_finding_on_standard_output_or_in_a_file(audit_file, mode
     assert (skipped["outcome"], "int64" in skipped["message"]) == ("skipped", True)
     assert "shape" in [finding["name"] for finding in last["findings"] if not finding["ok"]]
 
+    assert audit_file("model", None, *LAW, "--tensor", "h.2.weight", "--json", "out/audit.json")[0] == 0
     assert "5 tensors" in audit_file("model", None, *LAW, "--json", "out/audit.json")[1]
     assert json.loads((tmp_path / "out/audit.json").read_text()) == record
 
