@@ -4,10 +4,13 @@ import itertools
 import sys
 from dataclasses import replace
 
-from conformance.auditing.api import Bernoulli, Cast, Law, judge
+from conformance.auditing.api import Bernoulli, Law, judge
 from conformance.auditing.result import Audit
 from conformance.auditing.samples import Samples, dtype_named, from_words, in_memory, is_words
+from conformance.oracle.distributions import Distribution
 from conformance.oracle.formats import DTYPES_16BIT, FORMATS
+from conformance.stats import verdicts
+from conformance.stats.histogram import Histogram
 
 GROSS = {"shape", "values", "rate", "neighbours"}
 """The findings that words in the wrong dtype or byte order fail."""
@@ -21,7 +24,7 @@ def audit_saved(samples: Samples, law: Law, dtype: str | None, inputs: Samples |
     sources = [each for each in (samples, inputs) if each is not None]
     remarks = [each.remark for each in sources]
     if not result.ok:
-        remarks += [each.caveat for each in sources if not isinstance(law, Cast | Bernoulli)]
+        remarks += [each.caveat for each in sources if isinstance(law, Distribution)]
         remarks.append(_better_reading(samples, law, dtype, inputs, _is_gross(result)))
     return replace(result, remarks=(*result.remarks, *filter(None, remarks)))
 
@@ -43,6 +46,10 @@ def _better_reading(
     def fits(other_name: str, other_order: str) -> bool:
         words = from_words(data, dtype_named(other_name), other_order)
         try:
+            if isinstance(law, Distribution):  # The other findings cost more, and say nothing here.
+                histogram = Histogram(law, other_name)
+                histogram.add(words)
+                return verdicts.shape(histogram).ok
             return not _is_gross(judge(in_memory(words), law, None, first_inputs))
         except ValueError:  # The law has no meaning in that dtype, or the sizes no longer agree.
             return False

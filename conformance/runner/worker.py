@@ -76,7 +76,7 @@ def _known_failures(adapter: Adapter) -> Path | None:
     return Path(inspect.getfile(owner)).parent / adapter.known_failures
 
 
-def _answer(requests: Requests, name: str, args: tuple[Any, ...]) -> bytes:
+def _answer(requests: Requests, name: str, args: tuple[object, ...]) -> bytes:
     try:
         return pickle.dumps((getattr(requests, name)(*args), None))
     except (BackendError, Unavailable, Unsupported) as error:
