@@ -3,11 +3,14 @@
 One fault fails many cases of one check, and often other checks too: values past a bound also break the law.
 """
 
+import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
-from conformance.adapter import LEVELS, Level
+from conformance.adapter import LEVELS, METHODS, Level
 from conformance.results.result_file import Result, Run
+
+_FIGURES = re.compile(r"[(\[][\d, ]*[)\]]|(no seed|(seed )?-?\d)[\d,.e+-]*")
 
 
 @dataclass(frozen=True)
@@ -78,6 +81,11 @@ def _evidence(result: Result) -> list[tuple[object, ...]]:
     """Two failures that share one of these keys have one cause."""
     if result.required:  # Its sentence starts with the operator that is missing.
         return [(result.outcome, result.message.partition(":")[0])]
-    scope = result.family.partition(".")[0], result.outcome
-    case = result.id.removeprefix(result.family)
-    return [(*scope, result.message), *([(*scope, case, result.calls)] if result.calls else [])]
+    area, case = result.family.partition(".")[0], result.id.removeprefix(result.family)
+    keys: list[tuple[object, ...]] = [(result.outcome, area, result.message)]
+    if result.calls:
+        keys.append((result.outcome, area, case, result.calls))
+    if result.calls and area not in METHODS:
+        # Checks of sizes and seeds meet one fault of an operator in different shapes, at different places.
+        keys.append((result.outcome, result.level, result.method, _FIGURES.sub("", result.message)))
+    return keys

@@ -55,6 +55,11 @@ class Result:
         return family_of(self.id)
 
     @property
+    def method(self) -> str:
+        """The adapter's method that shows the failure, if one was recorded."""
+        return self.calls.partition("(")[0]
+
+    @property
     def failed(self) -> bool:
         return self.outcome in ("fail", "known failure")
 

@@ -21,7 +21,10 @@ def counted(outcomes: Counter[str]) -> str:
 
 def account(fault: Fault, attempt: Attempt) -> str:
     """A fault by one of its cases, which `attempt` ran."""
-    result, count = attempt.result, len(fault.cases)
+    result = attempt.result
+    if result.required:
+        title = f"A required operator is unsupported in {_cases(len(fault.results))}"
+        return f"{title}\n  {result.id}: {result.message}\n  Repeat: {result.command}"
     rule = next(check.rule for check in all_checks() if check.id == result.id)
     others = Counter(other.family for other in fault.consequences)
     output = attempt.output.rstrip().splitlines()
@@ -29,15 +32,21 @@ def account(fault: Fault, attempt: Attempt) -> str:
         output[LINES_OF_OUTPUT // 2 : -LINES_OF_OUTPUT // 2] = ["..."]
     lines = [
         f"{result.id}: {result.message}",
-        "" if result.required else f"Rule: {rule}.",
+        f"Rule: {rule}.",
         result.calls and f"Call: {result.calls}",
         others and f"With it fail: {', '.join(f'{family} ({n})' for family, n in others.items())}",
         attempt.trace.strip(),
         output and "Output of the backend:\n" + textwrap.indent("\n".join(output), "  "),
         f"Repeat: {result.command}",
     ]
-    title = f"{fault.family} ({fault.level}) fails in {count} case{'s' * (count > 1)}"
+    title = f"{fault.family} ({fault.level}) fails in {_cases(len(fault.cases))}"
+    if len(methods := dict.fromkeys(case.method for case in fault.cases if case.method)) > 1:
+        title += f", of {', '.join(methods)}"
     return "\n".join([title, *(textwrap.indent(str(line), "  ") for line in lines if line)])
+
+
+def _cases(count: int) -> str:
+    return "1 case" if count == 1 else f"{count} cases"
 
 
 def table(runs: list[Run]) -> Iterator[str]:

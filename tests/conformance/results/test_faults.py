@@ -53,6 +53,18 @@ def test_one_exception_is_one_fault_apart_from_wrong_values():
     ) == [(["init.orthogonal[a]"], ["init.haar[c]"]), (["init.orthogonal[b]"], [])]
 
 
+def test_one_fault_of_an_operator_is_one_at_every_size_and_seed():
+    sentence = "In shape {} with {}, the value at {} is {}."
+    assert groups(
+        failure("size.small[a]", message=sentence.format((3,), "seed 1", [0], "nan"), calls="uniform((3,))"),
+        failure(
+            "seed.bits[a]", message=sentence.format((9, 9), "no seed", [8, 8], "nan"), calls="uniform((9, 9))"
+        ),
+        failure("size.long[b]", message=sentence.format((7,), "seed 1", [0], "nan"), calls="normal((7,))"),
+        failure("size.wide[a]", message=sentence.format((7,), "seed 1", [0], "inf"), calls="uniform((7,))"),
+    ) == [(["size.small[a]"], ["seed.bits[a]"]), (["size.long[b]"], []), (["size.wide[a]"], [])]
+
+
 def test_a_known_failure_hides_no_new_one():
     known, new = faults(
         failure("uniform.range[a]", outcome="known failure", calls="uniform(a)"),
