@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from impl.arrays.kinds import intercepts_operators
+from impl.arrays.kinds import is_plain_tensor
 from impl.core import dtypes
 from impl.core.torch_import import import_torch
 from impl.core.types import Array, DeviceLike, Sizes, Tensor, TorchDevice
@@ -29,7 +29,7 @@ def empty_tensor(shape: Sizes, dtype: str, device: DeviceLike | None) -> Tensor:
         if "allocate memory" in str(error) or "overflow" in str(error):
             raise MemoryError(f"cannot allocate a {dtype} tensor of shape {shape}") from error
         raise
-    if tensor.nbytes >= _HUGE_PAGES_FROM and tensor.is_cpu and not intercepts_operators(tensor):
+    if tensor.nbytes >= _HUGE_PAGES_FROM and tensor.is_cpu and is_plain_tensor(tensor):
         _advise_huge_pages(tensor.data_ptr(), tensor.nbytes)
     return tensor
 

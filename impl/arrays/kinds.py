@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 from collections.abc import Callable
 from types import ModuleType
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal, TypeAlias
 
 import numpy as np
 
@@ -18,26 +18,31 @@ if TYPE_CHECKING:
     from typing_extensions import TypeIs
 
 
+Kind: TypeAlias = Literal["other", "tensor", "subclass", "dtensor", "sharded view"]
+"""A "subclass" intercepts torch's operators and may keep its elements anywhere, as the sharded kinds do."""
+
+SHARDED = ("dtensor", "sharded view")
+
+
 def is_tensor(x: object) -> TypeIs[Tensor]:
-    return _kind_of(x.__class__) != "other"
+    return kind_of(x.__class__) != "other"
 
 
 def is_dtensor(x: object) -> TypeIs[DTensor]:
-    return _kind_of(x.__class__) == "dtensor"
+    return kind_of(x.__class__) == "dtensor"
 
 
 def is_sharded(x: object) -> bool:
     """A DTensor, or a view of one that `impl.init` follows."""
-    return _kind_of(x.__class__) in ("dtensor", "sharded view")
+    return kind_of(x.__class__) in SHARDED
 
 
-def intercepts_operators(tensor: Tensor) -> bool:
-    """Such a subclass may keep its elements anywhere, so only torch's own operators may reach them."""
-    return _kind_of(tensor.__class__) != "tensor"
+def is_plain_tensor(x: object) -> bool:
+    return kind_of(x.__class__) == "tensor"
 
 
 def is_meta_or_fake(tensor: Tensor) -> bool:
-    return tensor.is_meta or (intercepts_operators(tensor) and tensor.untyped_storage().device.type == "meta")
+    return tensor.is_meta or (not is_plain_tensor(tensor) and tensor.untyped_storage().device.type == "meta")
 
 
 def is_watched(x: Array) -> bool:
@@ -58,7 +63,7 @@ def refuse_dtensor(argument: str, x: object) -> None:
         raise TypeError(f"{argument} must not be a DTensor: pass its full_tensor() or its to_local()")
 
 
-def _classify(cls: type) -> str:
+def _classify(cls: type) -> Kind:
     tensor = loaded("torch", "Tensor")
     if not issubclass(cls, tensor or ()):
         return "other"
@@ -66,7 +71,7 @@ def _classify(cls: type) -> str:
         return "dtensor"
     if hasattr(cls, "local_part"):
         return "sharded view"
-    return "tensor" if cls.__torch_dispatch__ is tensor.__torch_dispatch__ else "intercepting"  # type: ignore[attr-defined]
+    return "tensor" if cls.__torch_dispatch__ is tensor.__torch_dispatch__ else "subclass"  # type: ignore[attr-defined]
 
 
-_kind_of: Callable[[type], str] = functools.lru_cache(maxsize=256)(_classify)
+kind_of: Callable[[type], Kind] = functools.lru_cache(maxsize=256)(_classify)

@@ -1,14 +1,15 @@
 """The one description of an array or a tensor that operators and backends work from."""
 
+import functools
 from typing import Literal, NamedTuple, TypeAlias, cast
 
 import numpy as np
 
-from impl.arrays.kinds import intercepts_operators, is_dtensor, is_meta_or_fake
+from impl.arrays.kinds import is_dtensor, is_meta_or_fake, kind_of
 from impl.core import dtypes
-from impl.core.layout import Span, byte_strides_of, reach, row_major
+from impl.core.layout import Span, byte_strides_of, row_major
 from impl.core.torch_compat import refuse_tracing
-from impl.core.types import Array, Sizes, Tensor
+from impl.core.types import Array, Sizes, Tensor, TorchDType
 
 Location: TypeAlias = Literal["host", "cuda", "opaque", "nowhere"]
 """Kernels reach "host" and "cuda" memory, and only torch reaches "opaque". Meta tensors are "nowhere"."""
@@ -38,31 +39,33 @@ class View(NamedTuple):
         return Span.of(self.address, self.shape, self.byte_strides(), self.itemsize)
 
     def may_overlap(self, other: "View") -> bool:
-        return self.location == other.location and self.span().meets(other.span())
+        return self.span().meets(other.span()) and self.location == other.location
 
 
 def describe(x: Array, argument: str = "x") -> View:
     """`x` must be dense. If it has an address, all its elements are there to be read."""
-    itemsize, shape, address = x.itemsize, x.shape, 0
+    dtype, itemsize = _name_and_itemsize(x.dtype)
+    shape, address = x.shape, 0
     if isinstance(x, np.ndarray):
         size, address, location = x.size, x.ctypes.data, "host"
         strides = None if x.flags.c_contiguous else x.strides
     else:
         refuse_tracing()
-        size, location = x.numel(), _location_of(x)
-        strides = None if x.is_contiguous() else byte_strides_of(x.stride(), itemsize)
-        if size and location in ("host", "cuda"):
+        size = x.numel()
+        strides, used = (
+            (None, size * itemsize) if x.is_contiguous() else _strided(shape, x.stride(), itemsize)
+        )
+        if kind_of(x.__class__) == "tensor" and ((is_cpu := x.is_cpu) or x.is_cuda):
+            address, location, storage = x.data_ptr(), "host" if is_cpu else "cuda", x.untyped_storage()
             # FSDP and offloading free a tensor's storage and keep its shape.
-            address, storage = x.data_ptr(), x.untyped_storage()
-            used = size * itemsize if strides is None else reach(shape, strides)[1] + itemsize
-            if address + used > storage.data_ptr() + storage.nbytes():
+            if size and address + used > storage.data_ptr() + storage.nbytes():
                 raise ValueError(
                     f"{argument} has shape {tuple(shape)} but its storage holds {storage.nbytes()} bytes"
                 )
+        else:
+            location = "nowhere" if is_meta_or_fake(x) else "opaque"
     # A third of the time that `View(...)` takes.
-    return tuple.__new__(
-        View, (x, dtypes.name_of(x.dtype), itemsize, shape, size, strides, address, location)
-    )
+    return tuple.__new__(View, (x, dtype, itemsize, shape, size, strides, address, location))
 
 
 def readable(x: Array, argument: str = "x") -> View:
@@ -77,10 +80,13 @@ def readable(x: Array, argument: str = "x") -> View:
     return view
 
 
-def _location_of(tensor: Tensor) -> Location:
-    if not intercepts_operators(tensor):
-        if tensor.is_cpu:
-            return "host"
-        if tensor.is_cuda:
-            return "cuda"
-    return "nowhere" if is_meta_or_fake(tensor) else "opaque"
+@functools.lru_cache(maxsize=256)
+def _strided(shape: Sizes, steps: Sizes, itemsize: int) -> tuple[Sizes, int]:
+    """A tensor's strides in bytes, and the bytes from its first element to the end of its last."""
+    strides = byte_strides_of(steps, itemsize)
+    return strides, Span.of(0, shape, strides, itemsize).stop
+
+
+@functools.lru_cache(maxsize=256)
+def _name_and_itemsize(dtype: np.dtype | TorchDType) -> tuple[str, int]:
+    return dtypes.name_of(dtype), dtype.itemsize

@@ -9,9 +9,7 @@ from collections.abc import Iterator
 from contextvars import ContextVar
 from typing import Literal
 
-import numpy as np
-
-from impl.arrays.kinds import intercepts_operators
+from impl.arrays.kinds import is_plain_tensor
 from impl.arrays.view import View
 from impl.backends.protocol import Backend, CpuBackend
 from impl.core.first_use import first_use, import_module
@@ -22,9 +20,7 @@ _forced: ContextVar[Backend | None] = ContextVar("forced_backend", default=None)
 
 def backend_for(view: View) -> Backend:
     """`view` must have elements somewhere."""
-    if (backend := _forced.get()) and not (
-        isinstance(view.array, np.ndarray) or intercepts_operators(view.array)
-    ):
+    if (backend := _forced.get()) and is_plain_tensor(view.array):
         return backend
     if view.location == "host":
         return cpu_backend()

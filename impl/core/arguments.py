@@ -45,8 +45,6 @@ def number(name: str, value: Any) -> float:
 
 def real(name: str, value: object) -> float:
     """A number that is not NaN. Both zeros give +0, so that equal arguments give equal bits."""
-    if type(value) is int and value.bit_length() < 64:
-        return value + 0.0
     result = value if type(value) is float else number(name, value)
     if result != result:
         raise ValueError(f"{name} must be a number; got {value!r}")

@@ -22,23 +22,29 @@ def private(path: str) -> Any:
         raise ImportError(f"impl needs torch.{path}, which torch {torch.__version__} lacks") from None
 
 
-class _Questions(NamedTuple):
-    """What every call on a tensor asks, looked up once."""
+class _Functions(NamedTuple):
+    """What every call on a tensor uses, looked up once."""
 
     is_tracing: Callable[[], bool]
     is_transforming: Callable[[], bool]
     dispatch_mode_count: Callable[[], int]
+    increment_versions: Callable[[tuple[Tensor]], None]
 
 
 @functools.cache
-def _questions() -> _Questions:
-    names = ("_is_tracing", "_are_functorch_transforms_active", "_len_torch_dispatch_stack")
-    return _Questions(*(private(f"_C.{name}") for name in names))
+def _functions() -> _Functions:
+    names = (
+        "_is_tracing",
+        "_are_functorch_transforms_active",
+        "_len_torch_dispatch_stack",
+        "_increment_version",
+    )
+    return _Functions(*(private(f"_C.{name}") for name in names))
 
 
 def refuse_tracing() -> None:
     """A trace would hold the allocation and not the write, and a transform's tensors have no address."""
-    is_tracing, is_transforming, dispatch_mode_count = _questions()
+    is_tracing, is_transforming, dispatch_mode_count, _ = _functions()
     if is_tracing():
         tracer = "torch.jit.trace"
     elif is_transforming():
@@ -50,12 +56,17 @@ def refuse_tracing() -> None:
     raise RuntimeError(f"impl cannot use tensors inside {tracer}: call it outside, and pass the result in")
 
 
+def note_write(tensor: Tensor) -> None:
+    """Tell autograd, as torch's in-place functions do."""
+    _functions().increment_versions((tensor,))
+
+
 def in_dispatch_mode() -> bool:
-    return _questions().dispatch_mode_count() > 0
+    return _functions().dispatch_mode_count() > 0
 
 
 def in_fake_mode() -> bool:
-    return _questions().dispatch_mode_count() > 0 and bool(
+    return _functions().dispatch_mode_count() > 0 and bool(
         private("_C._get_dispatch_mode")(private("_C._TorchDispatchModeKey.FAKE"))
     )
 

@@ -14,7 +14,7 @@ from impl.backends.protocol import Backend, CpuProgram
 from impl.backends.selection import backend_for
 from impl.core import arguments, dtypes
 from impl.core.layout import START, StreamIndexing, overlaps_itself
-from impl.core.torch_compat import in_fake_mode
+from impl.core.torch_compat import in_fake_mode, note_write
 from impl.core.torch_import import import_torch
 from impl.core.types import Array, DeviceLike, DTypeLike, ShapeLike, Stream, Tensor, TorchDevice
 from impl.maps import Program
@@ -38,6 +38,8 @@ class Target(NamedTuple):
     indexing: StreamIndexing
     backend: Backend | None
     """None where there is nothing to write: no elements, a meta tensor, or one that `initialize` keeps."""
+    is_tracked: bool
+    """Whether autograd may have saved it: a tensor that the caller already had."""
 
     def fill(
         self, program: Program | CpuProgram, stream: Stream = NO_STREAM, inputs: Sequence[View] = ()
@@ -47,9 +49,8 @@ class Target(NamedTuple):
         return self.written()
 
     def written(self) -> Array:
-        """Tell autograd of the write, as torch's in-place functions do, and give the result."""
-        if not isinstance(self.result, np.ndarray):
-            import_torch().autograd.graph.increment_version(self.result)
+        if self.is_tracked:
+            note_write(self.result)  # type: ignore[arg-type]
         return self.result
 
     def input_from(self, x: Array, argument: str = "x") -> View:
@@ -77,8 +78,8 @@ def resolve(
             raise TypeError("shape is required unless out is given; got shape=None")
         sizes = arguments.shape_of(shape)
         if place is None and not dtypes.is_torch_dtype(dtype):
-            return target_of(allocation.empty_array(sizes, name or default), allowed, offset)
-        return target_of(allocation.empty_tensor(sizes, name or default, place), allowed, offset)
+            return _target(allocation.empty_array(sizes, name or default), offset)
+        return _target(allocation.empty_tensor(sizes, name or default, place), offset)
     target = target_of(out, allowed, offset)
     if shape is not None and arguments.shape_of(shape) != out.shape:
         raise ValueError(f"shape={shape!r} conflicts with out, whose shape is {tuple(out.shape)}")
@@ -93,28 +94,34 @@ def target_of(
     result: Array, allowed: Collection[str], offset: int = 0, argument: str = "out", no_grad: bool = False
 ) -> Target:
     """The target for an array or a tensor, once it is known to be safe to write."""
-    local, box, indexing = result, None, START
     if isinstance(result, np.ndarray):
         _check_array(result, argument)
+        target = _target(result, offset, argument)
     elif is_tensor(result):
         _check_tensor(result, argument, no_grad)
-        if is_sharded(result):
-            local, held = sharding.local_part(result)
-            box, indexing = sharding.slices_of(held), sharding.indexing_of(held, result.shape)
+        target = _target(result, offset, argument, True)
     else:
         raise TypeError(f"{argument} must be a NumPy array or a torch tensor; got {type(result).__name__}")
-    view = describe(local, argument)
-    if view.dtype not in allowed:
+    if target.view.dtype not in allowed:
         dtypes.checked(result.dtype, allowed, f"the dtype of {argument}")
+    return target
+
+
+def _target(result: Array, offset: int, argument: str = "out", is_tracked: bool = False) -> Target:
+    local, box, indexing = result, None, START
+    if is_tracked and is_sharded(result):
+        local, held = sharding.local_part(result)  # type: ignore[arg-type]
+        box, indexing = sharding.slices_of(held), sharding.indexing_of(held, result.shape)
+    view = describe(local, argument)
     if view.strides is not None and view.size and overlaps_itself(view.shape, view.strides, view.itemsize):
         layout = f"shape {tuple(view.shape)}, byte strides {view.strides}"
         raise InPlaceError(f"{argument} must not overlap itself; got {layout}")
     if type(offset) is not int or offset:
         first = arguments.integer("offset", offset, 0, STREAM_LENGTH - math.prod(result.shape))
         indexing = indexing._replace(first=indexing.first + first)
-    is_admitted = current.scope is None or current.scope.admits(result)
+    is_admitted = (scope := current.scope) is None or scope.admits(result)
     backend = backend_for(view) if is_admitted and view.size and view.location != "nowhere" else None
-    return tuple.__new__(Target, (result, view, box, indexing, backend))
+    return tuple.__new__(Target, (result, view, box, indexing, backend, is_tracked))
 
 
 def _check_array(array: np.ndarray, argument: str) -> None:

@@ -9,13 +9,15 @@ import struct
 import threading
 from typing import Any, TypeAlias
 
-from impl.arrays.kinds import is_meta_or_fake, is_sharded, is_tensor
+import numpy as np
+
+from impl.arrays.kinds import SHARDED, is_meta_or_fake, kind_of
 from impl.arrays.sharding import key_of_first_rank
 from impl.core import arguments
 from impl.core.first_use import first_use
 from impl.core.forks import on_fork
 from impl.core.torch_import import has_torch, import_torch, loaded, loader_worker
-from impl.core.types import Array, Stream, Tensor, TorchGenerator
+from impl.core.types import Array, Stream, Tensor, TorchDevice, TorchGenerator
 from impl.rng.generator import CALL_BITS, LARGEST_SEED, Generator, derived_key, hashed
 from impl.rng.scope import current
 
@@ -52,10 +54,10 @@ def take_stream(
         return arguments.integer("seed", seed, 0, LARGEST_SEED), operator << CALL_BITS
     if generator is None and current.scope is not None and target is not None:
         generator = current.scope.generator_for(target)
-    if is_tensor(target):
-        key, call = _next_call_for_tensor(generator, target)
-    else:
+    if target is None or isinstance(target, np.ndarray):
         key, call = _next_call(_default.current() if generator is None else generator)
+    else:
+        key, call = _next_call_for_tensor(generator, target)
     return key, operator << CALL_BITS | call
 
 
@@ -76,12 +78,16 @@ def manual_seed(seed: int) -> None:
 
 
 def _next_call_for_tensor(generator: AnyGenerator | None, tensor: Tensor) -> tuple[int, int]:
-    if generator is None and is_meta_or_fake(tensor):
+    kind, is_cpu = kind_of(tensor.__class__), tensor.is_cpu
+    if generator is None and not (is_cpu and kind == "tensor") and is_meta_or_fake(tensor):
         return 0, 0  # As with torch's own functions, it draws nothing.
-    if tensor.is_cuda:
+    if not is_cpu and tensor.is_cuda:
         _refuse_graph_capture()
-    key, call = (_default_torch_key(tensor), 0) if generator is None else _next_call(generator)
-    if is_sharded(tensor) and not isinstance(generator, Generator):
+    if generator is None:
+        key, call = _default_torch_key(None if is_cpu else tensor.device), 0
+    else:
+        key, call = _next_call(generator)
+    if kind in SHARDED and not isinstance(generator, Generator):
         key = key_of_first_rank(key, tensor)  # type: ignore[arg-type]
     return key, call
 
@@ -101,13 +107,13 @@ def _next_call(generator: AnyGenerator) -> tuple[int, int]:
     return _torch_key(generator, drawn), 0
 
 
-def _default_torch_key(tensor: Tensor) -> int:
+def _default_torch_key(device: TorchDevice | None) -> int:
     """A draw from the CPU's generator, which needs no device, with the seed of the device's own."""
     torch = import_torch()
     owner = torch.default_generator
-    if not tensor.is_cpu:
-        per_device = getattr(getattr(torch, tensor.device.type, None), "default_generators", None)
-        owner = per_device[tensor.device.index] if per_device else owner
+    if device is not None:
+        per_device = getattr(getattr(torch, device.type, None), "default_generators", None)
+        owner = per_device[device.index] if per_device else owner
     if (cell := _scratch.cell) is None:
         with torch.inference_mode(False):
             cell = _scratch.cell = torch.empty((), dtype=torch.int64, device="cpu")

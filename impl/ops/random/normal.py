@@ -26,8 +26,8 @@ _LARGEST_Z = 6.5
 def normal(
     shape: ShapeLike | None = None,
     *,
-    mean: float = 0,
-    std: float = 1,
+    mean: float = 0.0,
+    std: float = 1.0,
     dtype: DTypeLike | None = None,
     device: DeviceLike | None = None,
     out: Array | None = None,
@@ -61,8 +61,8 @@ def normal(
 def truncated_normal(
     shape: ShapeLike | None = None,
     *,
-    mean: float = 0,
-    std: float = 1,
+    mean: float = 0.0,
+    std: float = 1.0,
     low: float | None = None,
     high: float | None = None,
     dtype: DTypeLike | None = None,

@@ -23,8 +23,8 @@ from impl.rng.seeding import AnyGenerator, Operator
 def uniform(
     shape: ShapeLike | None = None,
     *,
-    low: float = 0,
-    high: float = 1,
+    low: float = 0.0,
+    high: float = 1.0,
     diag_num: int = 0,
     diag_step: int = 0,
     diag_val: float = 1,

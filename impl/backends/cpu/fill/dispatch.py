@@ -31,18 +31,16 @@ def fill(
     for view in (*outputs, *inputs):
         addresses.append(view.address)
         strides.append(view.strides)
-    compiled = compile_program(program)
     # Columns are made in vectors that begin blocks, and that may overlap.
     allows_columns = not first & 3 and (not inputs or len(set(addresses)) == len(addresses))
-    plan = plan_for(compiled.signature, out.shape, tuple(strides), steps, rows is not None, allows_columns)
-    if inputs and plan.layout is None and _is_worth_streaming(program, outputs, inputs):
+    compiled = compile_program(program)
+    plan = plan_for(compiled.signature, out.shape, steps, rows is not None, allows_columns, *strides)
+    if inputs and not plan.layout and _is_worth_streaming(program, outputs, inputs):
         compiled = compile_program(program, streaming=True)
-    arguments = (
-        *(compiled.info.address, *stream, first >> 2, first & 3),  # A `Draw`.
-        *(out.size, plan.layout.address if plan.layout else 0, 0 if rows is None else rows.ctypes.data),
-        *addresses,
-    )
-    run_task(plan.task, arguments, plan.units, plan.grain, for_tensor=not isinstance(out.array, np.ndarray))
+    layout, listed = plan.layout.address if plan.layout else 0, 0 if rows is None else rows.ctypes.data
+    # A `Draw`, the `FillArgs`, and the operands.
+    arguments = [compiled.info.address, stream[0], stream[1], first >> 2, first & 3, out.size, layout, listed]
+    run_task(plan.task, arguments + addresses, plan.units, plan.grain, not isinstance(out.array, np.ndarray))
 
 
 def _is_worth_streaming(

@@ -45,10 +45,10 @@ class _Operand(NamedTuple):
 def plan_for(
     signature: Signature,
     shape: Sizes,
-    given_strides: tuple[Sizes | None, ...],
     steps: Sizes | None,
     has_rows: bool,
     allows_columns: bool,
+    *given_strides: Sizes | None,
 ) -> Plan:
     """Each operand's strides, and the stream's `steps`, are None where they are row-major."""
     itemsizes, map, size = signature.itemsizes, signature.map, math.prod(shape)

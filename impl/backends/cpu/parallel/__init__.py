@@ -14,7 +14,7 @@ def parallel_for(
     body: Callable[..., object],
     count: int,
     grain: int,
-    *arguments: object,
+    arguments: tuple[object, ...] = (),
     for_tensor: bool = False,
     threads: int | None = None,
 ) -> None:
@@ -24,19 +24,15 @@ def parallel_for(
     returned or raised. With `for_tensor`, `body` is a C function of one such argument, and may run on
     torch's threads.
     """
-    if for_tensor and count > 1 and count * _OPENMP_ADVANTAGE >= 2 * grain and openmp.is_usable():
+    if count < 2 or count * (_OPENMP_ADVANTAGE if for_tensor else 1) < 2 * grain:
+        body(0, count, *arguments)
+    elif for_tensor and openmp.is_usable():
         step = grain * _GRAINS_BETWEEN_SIGNALS * thread_count()
         for start in range(0, count, step):  # Ctrl-C gets through between two calls.
             openmp.run(body, start, min(start + step, count), -(-grain // _OPENMP_ADVANTAGE), *arguments)
-    elif count >= 2 * grain:
-        threads = min(threads or thread_count(), count // grain)
-        # Several pieces a thread even out busy cores; bounded ones let Ctrl-C through.
-        piece = grain * min(max(count // (4 * threads * grain), 1), 16)
-        pool.run(
-            lambda start: body(start, min(start + piece, count), *arguments), range(0, count, piece), threads
-        )
-    elif count:
-        body(0, count, *arguments)
+    else:
+        threads = min(threads or thread_count(), count // grain or 1)
+        pool.run(body, count, grain, arguments, threads)
 
 
 def thread_count() -> int:

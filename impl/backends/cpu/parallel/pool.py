@@ -9,7 +9,7 @@ import functools
 import os
 import queue
 import threading
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 
 from impl.core.first_use import first_use
 from impl.core.forks import on_fork
@@ -22,13 +22,17 @@ def core_count() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def run(action: Callable[[int], object], items: Iterable[int], threads: int) -> None:
-    """Call `action` on each item, on the calling thread and on up to `threads - 1` workers."""
-    waiting, errors = collections.deque(items), []
+def run(
+    body: Callable[..., object], count: int, grain: int, arguments: tuple[object, ...], threads: int
+) -> None:
+    """`parallel_for`, on the calling thread and up to `threads - 1` workers."""
+    # Several pieces a thread even out busy cores; bounded ones let Ctrl-C through.
+    piece = grain * min(max(count // (4 * threads * grain), 1), 16)
+    waiting, errors = collections.deque(range(0, count, piece)), []
 
     def drain() -> None:
-        while (item := _pop(waiting)) is not None:
-            action(item)
+        while (start := _pop(waiting)) is not None:
+            body(start, min(start + piece, count), *arguments)
 
     def assist(busy: threading.Lock) -> None:
         with busy:

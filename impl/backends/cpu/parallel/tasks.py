@@ -3,7 +3,7 @@
 import ctypes
 import functools
 import struct
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Sequence
 from typing import TypeAlias
 
 from llvmlite import binding
@@ -33,10 +33,10 @@ def compile_task(function: Callable[[int, int, int], None], variant: Hashable = 
     return task
 
 
-def run_task(task: Task, arguments: tuple[int, ...], count: int, grain: int, for_tensor: bool) -> None:
+def run_task(task: Task, arguments: Sequence[int], count: int, grain: int, for_tensor: bool) -> None:
     """`arguments` are unsigned. Keep alive whatever they point to."""
     failures = len(_failed_allocations)
-    parallel_for(task, count, grain, _packer(len(arguments))(*arguments), for_tensor=for_tensor)
+    parallel_for(task, count, grain, (_packer(len(arguments))(*arguments),), for_tensor)
     if len(_failed_allocations) > failures:
         raise MemoryError("cannot allocate a kernel's scratch memory")
 

@@ -62,13 +62,13 @@ def draw_classes(words: Program, stream: Stream, weights: View, replacement: boo
     classes, samples = weights.shape[-1], out.shape[-1]
     arguments = compiled.on(stream), _fields_of(weights, widening), out.address, samples
     if not replacement:
-        parallel_for(_racing_kernel(), weights.size // classes, -(-_GRAIN // classes), *arguments)
+        parallel_for(_racing_kernel(), weights.size // classes, -(-_GRAIN // classes), arguments)
         return
     # A piece sums every row that it touches, so it takes whole rows unless their samples cost far more.
     grain = max(_GRAIN, 4 * classes)
     if samples < grain:
         grain = samples * -(-2 * _GRAIN // (classes + 2 * samples))
-    parallel_for(_searching_kernel(), out.size, grain, *arguments)
+    parallel_for(_searching_kernel(), out.size, grain, arguments)
 
 
 def _widening(weights: View) -> CompiledProgram:
