@@ -36,7 +36,9 @@ class View(NamedTuple):
         return self.strides or row_major(self.shape, self.itemsize)
 
     def span(self) -> Span:
-        return Span.of(self.address, self.shape, self.byte_strides(), self.itemsize)
+        if self.strides is None:
+            return Span(self.address, self.address + self.size * self.itemsize)
+        return Span.of(self.address, self.shape, self.strides, self.itemsize)
 
     def may_overlap(self, other: "View") -> bool:
         return self.span().meets(other.span()) and self.location == other.location

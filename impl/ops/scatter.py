@@ -13,9 +13,9 @@ def set_points(target: Target, indices: Sequence[np.ndarray | int], pattern: int
     """`result[indices] = pattern`, in the part that this process holds. Each axis has its own indices."""
     if not target.backend:
         return
-    view, points = target.view, np.broadcast_arrays(*indices)
+    view, points = target.view, tuple(indices)
     if target.box is not None:
-        axes = list(zip(points, target.box, strict=True))
+        axes = list(zip(np.broadcast_arrays(*points), target.box, strict=True))
         inside = np.all([(part.start <= index) & (index < part.stop) for index, part in axes], axis=0)
         points = tuple(index[inside] - part.start for index, part in axes)
     bits = signed_bits(np.array(pattern, f"u{view.itemsize}"))
@@ -23,7 +23,7 @@ def set_points(target: Target, indices: Sequence[np.ndarray | int], pattern: int
         signed_bits(borrow(view))[points] = bits
         return
     tensor = view.tensor.detach()
-    *where, value = (upload(host.copy(), tensor.device) for host in (*points, bits))
+    *where, value = (upload(np.array(host), tensor.device) for host in (*points, bits))
     if view.dtype.startswith("uint"):  # torch cannot index the wide ones.
         tensor = signed_bits(tensor)
     tensor[tuple(where)] = value.view(tensor.dtype)
