@@ -23,13 +23,19 @@ def test_a_backends_own_file_excuses_failures_and_stale_entries_are_reported(run
     assert "\n".join(stale) in finished.output
 
 
-def test_the_option_replaces_the_backends_file(run, tmp_path):
+@pytest.fixture
+def check(command):
+    """A run without a result file, which saves running the reproducers."""
+    return lambda backend, *options: command("run", "--backend", f"{backends.__name__}:{backend}", *options)
+
+
+def test_the_option_replaces_the_backends_file(check, tmp_path):
     (tmp_path / "empty.txt").touch()
-    assert run("Excused", *SELECTED, "--known-failures", tmp_path / "empty.txt").status == 1
+    assert check("Excused", *SELECTED, "--known-failures", tmp_path / "empty.txt").status == 1
 
 
-def test_known_failures_alone_are_no_success(run):
-    assert run("Excused", *SELECTED[:2]).status == 5
+def test_known_failures_alone_are_no_success(check):
+    assert check("Excused", *SELECTED[:2]).status == 5
 
 
 @pytest.mark.parametrize(
@@ -64,21 +70,21 @@ def test_a_file_that_cannot_be_read_names_the_cause(content, message, tmp_path):
         known_failures.read(tmp_path / "known.txt")
 
 
-def test_a_written_file_excuses_those_failures_and_no_other(run, tmp_path):
+def test_a_written_file_excuses_those_failures_and_no_other(check, tmp_path):
     path = tmp_path / "new" / "known.txt"
     both = ["--known-failures", path, "--write-known-failures", path]
-    assert run("OutOfRange", *SELECTED, *both).status == 1
+    assert check("OutOfRange", *SELECTED, *both).status == 1
     written = path.read_text()
     assert written.startswith(f"# format: 1\n{SELECTED[1]}  # ")
-    assert run("OutOfRange", *SELECTED, *both).status == 0
+    assert check("OutOfRange", *SELECTED, *both).status == 0
     assert path.read_text() == written
-    assert run("OutOfRange", "--select", "uniform.range[bfloat16,0..1]", *both[:2]).status == 1
+    assert check("OutOfRange", "--select", "uniform.range[bfloat16,0..1]", *both[:2]).status == 1
 
 
-def test_writing_keeps_comments_reasons_and_what_was_not_run_and_drops_what_is_stale(run, tmp_path):
+def test_writing_keeps_comments_reasons_and_what_was_not_run_and_drops_what_is_stale(check, tmp_path):
     path = tmp_path / "known.txt"
     path.write_text(f"# Ask before adding.\n{TEXT}")
-    finished = run("OutOfRange", *SELECTED, "--write-known-failures", path)
+    finished = check("OutOfRange", *SELECTED, "--write-known-failures", path)
     assert path.read_text().splitlines() == [
         "# Ask before adding.",
         "# format: 1",
@@ -89,8 +95,8 @@ def test_writing_keeps_comments_reasons_and_what_was_not_run_and_drops_what_is_s
     assert "0 added, 2 dropped" in finished.output
 
 
-def test_a_new_file_takes_the_reasons_of_the_backends_own(run, tmp_path):
-    run("Excused", *SELECTED, "--write-known-failures", tmp_path / "known.txt")
+def test_a_new_file_takes_the_reasons_of_the_backends_own(check, tmp_path):
+    check("Excused", *SELECTED, "--write-known-failures", tmp_path / "known.txt")
     assert (tmp_path / "known.txt").read_text() == f"# format: 1\n{SELECTED[1]}  # the cast rounds up\n"
 
 

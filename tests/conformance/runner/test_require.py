@@ -3,6 +3,7 @@ import shlex
 import pytest
 
 HALF, NORMAL = "uniform.finite[float16,0..1]", "normal.finite[bfloat16,0,1]"
+XAVIER, LAYOUT = "init.range[xavier]", "seed.layout[uniform,transposed]"
 
 
 def selecting(*ids):
@@ -10,23 +11,24 @@ def selecting(*ids):
 
 
 @pytest.mark.parametrize(
-    ("required", "id", "outcome"),
+    ("required", "failing", "excused"),
     [
-        ("normal", NORMAL, "fail"),
-        ("uniform", HALF, "fail"),
-        ("uniform", NORMAL, "unsupported"),
-        ("normal", "normal.bias[bfloat16,0,1]", "fail"),
-        ("xavier_uniform_", "init.range[xavier]", "fail"),
-        ("init", "init.range[xavier]", "fail"),
-        ("uniform", "uniform.diagonal[bfloat16]", "unsupported"),
-        ("uniform", "seed.layout[uniform,transposed]", "unsupported"),
-        ("strided", "seed.layout[uniform,transposed]", "fail"),
-        ("stream", "stream.philox", "fail"),
+        (["uniform"], [HALF], [NORMAL, XAVIER, LAYOUT, "uniform.diagonal[bfloat16]"]),
+        (
+            ["normal", "xavier_uniform_", "strided", "stream"],
+            [NORMAL, XAVIER, LAYOUT, "stream.philox"],
+            [HALF],
+        ),
+        (["init"], ["init.bounds[xavier]"], [NORMAL]),
     ],
+    ids=["an operator", "several", "a group, past the level"],
 )
-def test_what_is_required_fails_the_run_when_it_is_unsupported(run, required, id, outcome):
-    finished = run("NoFloat16", *selecting(id), "--require", required)
-    assert (finished.status, finished.outcomes[id]) == (outcome == "fail", outcome)
+def test_what_is_required_fails_the_run_when_it_is_unsupported(run, required, failing, excused):
+    finished = run("NoFloat16", *selecting(*failing, *excused), *(f"--require={name}" for name in required))
+    assert finished.status == 1
+    assert [finished.outcomes[id] for id in failing + excused] == ["fail"] * len(failing) + [
+        "unsupported"
+    ] * len(excused)
 
 
 def test_a_missing_operator_is_one_fault_whose_command_repeats_it(run, command):
