@@ -1,7 +1,7 @@
 """The same memory as an array, as a tensor, or in another dtype."""
 
 import ctypes
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import TypeVar
 
 import numpy as np
@@ -17,6 +17,17 @@ Same = TypeVar("Same", np.ndarray, Tensor, Array)
 
 def as_array(x: ArrayLike, argument: str = "x") -> Array:
     """A dense tensor without its history, or else a NumPy array in this machine's byte order."""
+    array = as_rounded_array(x, argument)
+    if array is not x and (lost := rounded_integers(x, array)):
+        raise ValueError(
+            f"{argument} holds {next(iter(lost.values()))}, and no one dtype holds that and its other "
+            "numbers exactly: pass an array of the dtype that you mean"
+        )
+    return array
+
+
+def as_rounded_array(x: ArrayLike, argument: str = "x") -> Array:
+    """The same, but NumPy may round a list's large integers: see `rounded_integers`."""
     if is_tensor(x):
         if x.layout is not import_torch().strided or x.is_nested:
             raise TypeError(f"{argument} must be a dense tensor; got a sparse or nested one")
@@ -26,6 +37,18 @@ def as_array(x: ArrayLike, argument: str = "x") -> Array:
         raise TypeError(f"{argument} is a masked array: pass its compressed() or its filled(value)")
     array = np.asarray(x)
     return array if array.dtype.isnative else array.astype(array.dtype.newbyteorder("="))
+
+
+def rounded_integers(x: ArrayLike, array: Array) -> dict[int, int]:
+    """By flat position, the integers of a sequence that lost bits when NumPy made `array` of it."""
+    if not (isinstance(x, Sequence) and isinstance(array, np.ndarray) and array.dtype.char in "dD"):
+        return {}
+    large = np.flatnonzero(abs(array.real) >= 2**53).tolist()
+    given = zip(large, np.array(x, object).flat[large] if large else (), strict=True)
+    numbers = {position: each.item() if hasattr(each, "item") else each for position, each in given}
+    return {
+        at: number for at, number in numbers.items() if isinstance(number, int) and number != array.item(at)
+    }
 
 
 def copy_of(x: Same) -> Same:

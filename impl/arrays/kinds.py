@@ -5,11 +5,11 @@ from __future__ import annotations
 import functools
 from collections.abc import Callable
 from types import ModuleType
-from typing import TYPE_CHECKING, Literal, TypeAlias
+from typing import TYPE_CHECKING, Literal, TypeAlias, TypeGuard
 
 import numpy as np
 
-from impl.core.torch_compat import in_dispatch_mode
+from impl.core.torch_compat import in_dispatch_mode, tangent_of
 from impl.core.torch_import import import_torch, loaded
 from impl.core.types import Array, Tensor
 
@@ -45,13 +45,18 @@ def is_meta_or_fake(tensor: Tensor) -> bool:
     return tensor.is_meta or (not is_plain_tensor(tensor) and tensor.untyped_storage().device.type == "meta")
 
 
+def has_derivative(x: object) -> TypeGuard[Tensor]:
+    """Whether autograd, in either mode, follows what is made of it."""
+    if not is_tensor(x):
+        return False
+    return (x.requires_grad and import_torch().is_grad_enabled()) or tangent_of(x) is not None
+
+
 def is_watched(x: Array) -> bool:
     """Whether torch wants to see what is made of a tensor: for a derivative, a mode or a subclass."""
     if isinstance(x, np.ndarray):
         return False
-    torch = import_torch()
-    has_tangent = torch.autograd.forward_ad.unpack_dual(x).tangent is not None
-    return x.requires_grad or has_tangent or torch.overrides.has_torch_function_unary(x) or in_dispatch_mode()
+    return has_derivative(x) or import_torch().overrides.has_torch_function_unary(x) or in_dispatch_mode()
 
 
 def library_of(x: Array) -> ModuleType:

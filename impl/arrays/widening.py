@@ -4,22 +4,19 @@ import math
 
 import numpy as np
 
-from impl.arrays.convert import as_array
+from impl.arrays.convert import as_rounded_array, rounded_integers
 from impl.arrays.kinds import is_tensor
 from impl.core import dtypes
 from impl.core.types import Array, ArrayLike, DTypeLike, Rounding
 
 
 def as_numbers(x: ArrayLike, wanted: DTypeLike | None, rounding: Rounding, argument: str = "x") -> Array:
-    """As `as_array`, which would round the large integers of a list that also holds floats."""
-    array = as_array(x, argument)
-    if not (isinstance(x, list | tuple) and isinstance(array, np.ndarray) and array.dtype == np.float64):
-        return array
-    large = np.flatnonzero(abs(array) >= 2**53)
-    for position, given in zip(large, np.array(x, object).flat[large] if len(large) else (), strict=True):
-        is_inexact = isinstance(given, int | np.integer) and int(given) != array.item(position)
-        if is_inexact and _rounds_again(wanted, rounding, "a list of floats and integers past 2**53"):
-            array.flat[position] = integer_rounded_to_odd(int(given))
+    """As `as_array`, which would refuse a list of floats and large integers."""
+    array = as_rounded_array(x, argument)
+    lost = rounded_integers(x, array)
+    if lost and _rounds_again(wanted, rounding, "a list of floats and integers past 2**53"):
+        for position, integer in lost.items():
+            np.asarray(array).flat[position] = integer_rounded_to_odd(integer)
     return array
 
 

@@ -14,6 +14,10 @@ from impl.core.types import Tensor
 Function = TypeVar("Function", bound=Callable[..., object])
 
 
+_graph_task_id: Callable[[], int] | None = None
+
+
+@functools.cache
 def private(path: str) -> Any:
     torch = import_torch()
     try:
@@ -29,22 +33,25 @@ class _Functions(NamedTuple):
     is_transforming: Callable[[], bool]
     dispatch_mode_count: Callable[[], int]
     increment_versions: Callable[[tuple[Tensor]], None]
+    forward_ad: ModuleType
 
 
 @functools.cache
 def _functions() -> _Functions:
-    names = (
-        "_is_tracing",
-        "_are_functorch_transforms_active",
-        "_len_torch_dispatch_stack",
-        "_increment_version",
+    private("autograd.forward_ad._current_level")
+    private("_C._current_graph_task_id")
+    return _Functions(
+        private("_C._is_tracing"),
+        private("_C._are_functorch_transforms_active"),
+        private("_C._len_torch_dispatch_stack"),
+        private("_C._increment_version"),
+        private("autograd.forward_ad"),
     )
-    return _Functions(*(private(f"_C.{name}") for name in names))
 
 
 def refuse_tracing() -> None:
     """A trace would hold the allocation and not the write, and a transform's tensors have no address."""
-    is_tracing, is_transforming, dispatch_mode_count, _ = _functions()
+    is_tracing, is_transforming, dispatch_mode_count, _, _ = _functions()
     if is_tracing():
         tracer = "torch.jit.trace"
     elif is_transforming():
@@ -57,8 +64,32 @@ def refuse_tracing() -> None:
 
 
 def note_write(tensor: Tensor) -> None:
-    """Tell autograd, as torch's in-place functions do."""
-    _functions().increment_versions((tensor,))
+    """Tell autograd that the old values are gone, as torch's in-place functions do."""
+    functions = _functions()
+    functions.increment_versions((tensor,))
+    if functions.forward_ad._current_level >= 0 and (tangent := tangent_of(tensor)) is not None:
+        tangent.zero_()
+
+
+def tangent_of(tensor: Tensor) -> Tensor | None:
+    """Its derivative in forward mode."""
+    forward_ad = _functions().forward_ad
+    return None if forward_ad._current_level < 0 else forward_ad.unpack_dual(tensor).tangent
+
+
+def backward_pass() -> int | None:
+    """The number of the backward pass that this thread is running. torch need not be imported."""
+    return task if _graph_task_id and (task := _graph_task_id()) >= 0 else None
+
+
+def saved_tensors_hook() -> Callable[..., object] | None:
+    hooks = private("_C._autograd._top_saved_tensors_default_hooks")(True)
+    return hooks and hooks[0]
+
+
+def may_be_in_a_custom_function() -> bool:
+    """`autograd.Function` turns forward mode off while its `forward` runs."""
+    return not private("_C._is_fwd_grad_enabled")()
 
 
 def in_dispatch_mode() -> bool:
@@ -99,3 +130,12 @@ def hide_frames(function: Callable[..., object], torch: ModuleType) -> bool:
     except AttributeError:  # This runs inside `import torch`, which must not fail for it.
         return False
     return True
+
+
+def _bind(torch: ModuleType) -> None:
+    """Draws of arrays ask too, and need not fail where the name is gone: any tensor will."""
+    global _graph_task_id
+    _graph_task_id = getattr(getattr(torch, "_C", None), "_current_graph_task_id", None)
+
+
+once_torch_is_imported(_bind)

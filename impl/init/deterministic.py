@@ -10,7 +10,7 @@ from impl.arrays.kinds import is_dtensor, is_tensor, library_of
 from impl.arrays.sharding import is_sharded_alike
 from impl.arrays.widening import as_numbers
 from impl.core import arguments, dtypes
-from impl.core.torch_compat import disable_dynamo
+from impl.core.torch_compat import disable_dynamo, tangent_of
 from impl.core.types import ArrayLike, ArrayT
 from impl.init.target import checked_shape, init_target, store_rounded
 from impl.maps.rounding import NEAREST
@@ -134,6 +134,8 @@ def assign_(tensor: ArrayT, value: ArrayLike) -> ArrayT:
     tensor([1., 2.])
     """
     target = init_target(tensor)
+    if is_tensor(value) and tangent_of(value) is not None:
+        raise ValueError("value has a tangent, which an initializer does not copy: use copy_, or detach it")
     try:
         values = as_numbers(value, target.view.dtype, NEAREST, "value")
     except ValueError as error:

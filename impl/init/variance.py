@@ -6,6 +6,7 @@ Each keeps its source's order of operations: one bit of a bound decides whether 
 from __future__ import annotations
 
 import math
+import warnings
 from collections.abc import Callable
 from typing import Literal, TypeAlias, get_args
 
@@ -250,6 +251,7 @@ def kaiming_uniform_(
     0.07
     """
     gain, side = gain_of(nonlinearity, "a", a), _one_sided(mode)
+    _warn_if_empty(tensor)
     return _fill(
         tensor,
         "uniform",
@@ -291,6 +293,7 @@ def kaiming_normal_(
     0.07
     """
     gain, side = gain_of(nonlinearity, "a", a), _one_sided(mode)
+    _warn_if_empty(tensor)
     return _fill(
         tensor,
         "normal",
@@ -341,6 +344,12 @@ def _fan(shape: Sizes, mode: str, fan_in: float | None, fan_out: float | None, l
     if mode == "fan_out":
         return outputs
     return (inputs + outputs) / 2 if mode == "fan_avg" else math.sqrt(inputs * outputs)
+
+
+def _warn_if_empty(tensor: object) -> None:
+    """In torch's words, so that a filter for its warning takes this one too."""
+    if 0 in getattr(tensor, "shape", ()):
+        warnings.warn("Initializing zero-element tensors is a no-op", stacklevel=3)
 
 
 def _one_sided(mode: str) -> str:

@@ -13,14 +13,12 @@ from impl.maps.rounding import STOCHASTIC, TOWARD_ZERO, normalised, pack, round_
 def rounding_program(source: str, dtype: str, rounding: str) -> Program:
     fmt, numpy_dtype = FORMATS[dtype], dtypes.NUMPY_DTYPES[source]
     kind = f"{'i' if numpy_dtype.kind == 'i' else 'u'}{8 * numpy_dtype.itemsize}"
-    function, options = (
-        (from_float, (FORMATS[source], fmt, rounding))
-        if source in FORMATS
-        else (from_integer, (fmt, rounding))
+    rounding_map = functools.partial(
+        program, outputs=(f"u{fmt.width}",), inputs=(kind,), random=rounding == STOCHASTIC
     )
-    return program(
-        function, *options, outputs=(f"u{fmt.width}",), inputs=(kind,), random=rounding == STOCHASTIC
-    )
+    if source in FORMATS:
+        return rounding_map(from_float, FORMATS[source], fmt, rounding)
+    return rounding_map(from_boolean, fmt) if source == "bool" else rounding_map(from_integer, fmt, rounding)
 
 
 def from_float(element: Element, source: Format, fmt: Format, mode: str) -> Lane:
@@ -58,6 +56,12 @@ def from_integer(element: Element, fmt: Format, mode: str) -> Lane:
     magnitude = (where(wide < 0, 0 - wide, wide) if signed else wide).view("u64")
     rounded = pack(*normalised(magnitude, magnitude.view("i64").like(63)), fmt, mode, word)
     return sign_of(wide.view("u64"), fmt) | rounded if signed else rounded
+
+
+def from_boolean(element: Element, fmt: Format) -> Lane:
+    """Any byte but 0 is true."""
+    byte = element.inputs[0].to(f"u{fmt.width}")
+    return where(byte.equals(0), byte, fmt.encode(1.0))
 
 
 def _normal_float64(magnitude: Lane, fmt: Format, mode: str, word: Lane | None) -> tuple[Lane, Lane]:

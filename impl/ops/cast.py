@@ -2,19 +2,22 @@
 
 from __future__ import annotations
 
+import functools
+
 from impl.arrays import allocation, sharding
-from impl.arrays.kinds import is_dtensor, is_sharded, is_tensor
+from impl.arrays.kinds import has_derivative, is_dtensor, is_sharded, is_tensor
 from impl.arrays.view import describe
 from impl.arrays.widening import as_numbers, in_a_standard_dtype
 from impl.core import arguments, dtypes
+from impl.core.first_use import import_module
 from impl.core.layout import memory_order
-from impl.core.torch_compat import disable_dynamo
+from impl.core.torch_compat import disable_dynamo, refuse_tracing
 from impl.core.torch_import import import_torch
 from impl.core.types import Array, ArrayLike, DTypeLike, Rounding
 from impl.maps.casts import rounding_program
 from impl.maps.rounding import MODES, STOCHASTIC
 from impl.ops.convert import to_torch
-from impl.ops.target import NO_STREAM, resolve
+from impl.ops.target import NO_STREAM, InPlaceError, resolve
 from impl.rng.seeding import AnyGenerator, Operator, take_stream
 
 
@@ -29,7 +32,7 @@ def cast(
     generator: AnyGenerator | None = None,
     offset: int = 0,
 ) -> Array:
-    """`x` in a float dtype, rounded once. NaN stays NaN, and the result has no autograd history.
+    """`x` in a float dtype, rounded once. NaN stays NaN, and gradients pass through, as in `Tensor.to`.
 
     Args:
         x: Floats, integers or booleans: an array, a tensor, a nested list or a number.
@@ -47,6 +50,16 @@ def cast(
     is_random = arguments.one_of("rounding", rounding, MODES) == STOCHASTIC
     if not is_random and (seed is not None or generator is not None):
         raise ValueError(f"seed and generator need rounding='stochastic'; got rounding={rounding!r}")
+    if has_derivative(x):
+        if out is not None:
+            raise InPlaceError(
+                "x has a derivative, which out cannot carry: leave out unset, or pass x.detach()"
+            )
+        refuse_tracing()
+        rounded = functools.partial(
+            cast, dtype=dtype, rounding=rounding, seed=seed, generator=generator, offset=offset
+        )
+        return import_module("impl.ops.gradients").StraightThrough.apply(x, rounded)
     wanted = getattr(out, "dtype", dtype)
     values = in_a_standard_dtype(as_numbers(x, wanted, rounding), wanted, rounding)
     if out is None:

@@ -5,9 +5,7 @@ from __future__ import annotations
 import enum
 import itertools
 import secrets
-import struct
-import threading
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
 
@@ -17,14 +15,12 @@ from impl.core import arguments
 from impl.core.first_use import first_use
 from impl.core.forks import on_fork
 from impl.core.torch_import import has_torch, import_torch, loaded, loader_worker
-from impl.core.types import Array, Stream, Tensor, TorchDevice, TorchGenerator
-from impl.rng.generator import CALL_BITS, LARGEST_SEED, Generator, derived_key, hashed
+from impl.core.types import Array, Stream, Tensor, TorchGenerator
+from impl.rng import torch_keys
+from impl.rng.generator import CALL_BITS, LARGEST_SEED, Generator, derived_key
 from impl.rng.scope import current
 
 AnyGenerator: TypeAlias = Generator | TorchGenerator
-
-_LEAST_INT64 = -(2**63)
-_seed_tag_and_draw = struct.Struct("<Qcq").pack
 
 
 class Operator(enum.IntEnum):
@@ -84,7 +80,7 @@ def _next_call_for_tensor(generator: AnyGenerator | None, tensor: Tensor) -> tup
     if not is_cpu and tensor.is_cuda:
         _refuse_graph_capture()
     if generator is None:
-        key, call = _default_torch_key(None if is_cpu else tensor.device), 0
+        key, call = torch_keys.default_key(None if is_cpu else tensor.device), 0
     else:
         key, call = _next_call(generator)
     if kind in SHARDED and not isinstance(generator, Generator):
@@ -97,32 +93,7 @@ def _next_call(generator: AnyGenerator) -> tuple[int, int]:
         return generator.next_call()
     if not isinstance(generator, loaded("torch", "Generator") or ()):
         raise TypeError(f"generator must be an impl.Generator or a torch.Generator; got {generator!r}")
-    if generator.device.type == "cuda":
-        drawn = generator.get_offset()  # Reading a drawn number back would synchronise.
-        generator.set_offset(drawn + 4)
-    else:
-        torch = import_torch()
-        cell = torch.empty((), dtype=torch.int64, device=generator.device)
-        drawn = cell.random_(_LEAST_INT64, None, generator=generator).item()
-    return _torch_key(generator, drawn), 0
-
-
-def _default_torch_key(device: TorchDevice | None) -> int:
-    """A draw from the CPU's generator, which needs no device, with the seed of the device's own."""
-    torch = import_torch()
-    owner = torch.default_generator
-    if device is not None:
-        per_device = getattr(getattr(torch, device.type, None), "default_generators", None)
-        owner = per_device[device.index] if per_device else owner
-    if (cell := _scratch.cell) is None:
-        with torch.inference_mode(False):
-            cell = _scratch.cell = torch.empty((), dtype=torch.int64, device="cpu")
-    return _torch_key(owner, cell.random_(_LEAST_INT64, None).item())
-
-
-def _torch_key(owner: TorchGenerator, drawn: int) -> int:
-    # The CPU generator ignores the high half of its seed, so the seed itself goes into the hash.
-    return hashed(_seed_tag_and_draw(owner.initial_seed(), b"t", drawn))
+    return torch_keys.key_from(generator), 0
 
 
 def _refuse_graph_capture() -> None:
@@ -131,11 +102,6 @@ def _refuse_graph_capture() -> None:
             "a captured CUDA graph would replay the same random numbers every time: "
             "fill the tensor before each replay, or pass seed= if the same numbers are meant"
         )
-
-
-class _Scratch(threading.local):
-    cell: Any = None
-    """A tensor to draw into. Making one each time would cost as much as a small fill."""
 
 
 class _DefaultGenerator:
@@ -162,6 +128,5 @@ class _DefaultGenerator:
         self.reseed(derived_key(state["key"], b"f", b"%d,%d" % (state["calls"], self._fork)))
 
 
-_scratch = _Scratch()
 _default = _DefaultGenerator()
 on_fork(before=_default.count_fork, after_in_child=_default.rekey_forked_child)

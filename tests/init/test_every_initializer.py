@@ -89,6 +89,7 @@ def test_a_valid_call_takes_one_stream_whatever_the_target(name):
 
 @pytest.mark.parametrize("name", [name for name in RANDOM | FIXED if name != "assign_"])
 @pytest.mark.parametrize("axis", [0, 1, -1])
+@pytest.mark.filterwarnings("ignore:Initializing zero-element")
 def test_empty_targets_are_valid(name, axis):
     shape, generator = list(shape_for(name)), impl.Generator(9)
     shape[axis] = 0

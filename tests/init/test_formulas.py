@@ -160,6 +160,16 @@ def test_sparse_places_are_uniform_and_independent_of_the_values():
 
 
 @pytest.mark.parametrize("fill", [init.kaiming_uniform_, init.kaiming_normal_])
+@pytest.mark.filterwarnings("ignore:Initializing zero-element")
 def test_an_empty_placeholder_is_left_alone_as_in_torch(fill):
     placeholder = torch.empty(0)
     assert fill(placeholder) is placeholder
+
+
+@pytest.mark.parametrize("name", ["kaiming_uniform_", "kaiming_normal_"])
+def test_kaiming_warns_of_an_empty_tensor_as_torch_does(name):
+    with pytest.warns(UserWarning, match="zero-element") as torchs:
+        getattr(torch.nn.init, name)(torch.empty(0, 3))
+    with pytest.warns(UserWarning, match=str(torchs[0].message)) as ours:
+        getattr(init, name)(torch.empty(0, 3))
+    assert ours[0].filename == __file__

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import functools
 
-from impl.core import arguments, dtypes
+from impl.core import dtypes
 from impl.core.formats import FORMATS
 from impl.core.torch_compat import disable_dynamo
 from impl.core.types import Array, DeviceLike, DTypeLike, ShapeLike
 from impl.maps import Program, program, samplers
 from impl.ops.constant import constant, halves_of
+from impl.ops.parameters import parameter
 from impl.ops.random import laws
 from impl.ops.target import resolve
 from impl.rng.seeding import AnyGenerator, Operator
@@ -43,7 +44,7 @@ def bernoulli(
     0.001
     """
     target = resolve(shape, dtype, device, out, offset, dtypes.REALS, default="bool")
-    law = bernoulli_law(target.view.dtype, arguments.real("p", p))
+    law = bernoulli_law(target.view.dtype, parameter("p", p))
     return laws.draw(target, law, Operator.BERNOULLI, seed, generator)
 
 

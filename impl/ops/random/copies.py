@@ -6,10 +6,9 @@ import math
 
 from impl.arrays import allocation
 from impl.arrays.convert import as_array, copy_of, cut, reinterpret, signed_bits
-from impl.arrays.kinds import is_tensor, refuse_dtensor
+from impl.arrays.kinds import has_derivative, is_tensor, refuse_dtensor
 from impl.arrays.view import describe
 from impl.core import dtypes
-from impl.core.torch_import import import_torch
 from impl.core.types import Array, ArrayLike, DeviceLike, DTypeLike, Sizes
 from impl.ops.convert import to_torch
 from impl.ops.target import InPlaceError, Target, resolve
@@ -33,7 +32,7 @@ class Source:
             raise TypeError(f"x must not be a quantized tensor; got dtype {x.dtype}")
         self.view = describe(self.values)
         self.is_blank = self.view.location == "nowhere" or not self.view.size
-        if is_tensor(x) and x.requires_grad and import_torch().is_grad_enabled():
+        if has_derivative(x):
             self.values = x
         elif is_tensor(self.values) and self.view.dtype not in _INDEXABLE:
             self.values = signed_bits(self.values.resolve_conj())
@@ -48,7 +47,7 @@ class Source:
                 f"out must match x, a {type(x).__name__} of {x.dtype} on {x.device}; "
                 f"got a {type(out).__name__} of {out.dtype} on {out.device}"
             )
-        if getattr(self.values, "requires_grad", False):
+        if getattr(self.values, "requires_grad", False) and has_derivative(self.values):
             raise InPlaceError("x requires grad, which out cannot carry: leave out unset")
         return target
 

@@ -8,6 +8,7 @@ import numpy as np
 from impl.core import arguments
 from impl.core.formats import FORMATS
 from impl.core.layout import reach
+from impl.ops.parameters import refuse_derivative
 from impl.ops.scatter import set_points
 from impl.ops.target import Target
 
@@ -35,6 +36,7 @@ class Diagonal(NamedTuple):
 def checked_diagonal(target: Target, offset: int, count: int, step: int, value: float) -> Diagonal:
     count = arguments.integer("diag_num", count, low=0)
     period = arguments.integer("diag_step", step, low=0) + 1
+    refuse_derivative("diag_val", value)
     fmt, value = FORMATS[target.view.dtype], arguments.number("diag_val", value)
     if math.isfinite(value):
         arguments.check_fits("diag_val", value, fmt)

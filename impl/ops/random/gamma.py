@@ -7,10 +7,10 @@ import math
 
 from impl.backends.protocol import CpuProgram
 from impl.backends.selection import cpu_backend
-from impl.core import arguments
 from impl.core.formats import FORMATS
 from impl.core.torch_compat import disable_dynamo
 from impl.core.types import Array, DeviceLike, DTypeLike, ShapeLike
+from impl.ops.parameters import parameter
 from impl.ops.random import laws
 from impl.ops.target import resolve
 from impl.rng.seeding import AnyGenerator, Operator
@@ -47,7 +47,7 @@ def gamma(
     3.0
     """
     target = resolve(shape, dtype, device, out)
-    law = gamma_law(target.view.dtype, arguments.real("alpha", alpha), arguments.real("beta", beta))
+    law = gamma_law(target.view.dtype, parameter("alpha", alpha), parameter("beta", beta))
     return laws.draw(target, law, Operator.GAMMA, seed, generator)
 
 

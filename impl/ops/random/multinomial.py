@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import numpy as np
 
-from impl.arrays.convert import as_array
 from impl.arrays.kinds import is_tensor, refuse_dtensor
 from impl.arrays.transfer import download
 from impl.arrays.view import View, describe, readable
+from impl.arrays.widening import as_numbers
 from impl.backends.selection import cpu_backend
 from impl.core import arguments, dtypes
 from impl.core.formats import FLOAT64
@@ -50,7 +50,7 @@ def multinomial(
     """
     refuse_dtensor("weights", weights)
     refuse_dtensor("out", out)
-    weights = as_array(weights, "weights")
+    weights = as_numbers(weights, "float64", "nearest", "weights")
     samples = arguments.integer("num_samples", num_samples, low=0)
     if not isinstance(replacement, bool | np.bool_):
         raise TypeError(f"replacement must be True or False; got {replacement!r}")

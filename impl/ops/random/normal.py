@@ -11,6 +11,7 @@ from impl.core.torch_compat import disable_dynamo
 from impl.core.types import Array, DeviceLike, DTypeLike, ShapeLike
 from impl.maps import probit, samplers
 from impl.ops.constant import constant
+from impl.ops.parameters import parameter
 from impl.ops.random import gaussian_mass, laws
 from impl.ops.random.window import Window
 from impl.ops.target import resolve
@@ -53,7 +54,7 @@ def normal(
     True
     """
     target = resolve(shape, dtype, device, out, offset)
-    law = normal_law(target.view.dtype, arguments.real("mean", mean), arguments.real("std", std))
+    law = normal_law(target.view.dtype, parameter("mean", mean), parameter("std", std))
     return laws.draw(target, law, Operator.NORMAL, seed, generator)
 
 
@@ -93,10 +94,10 @@ def truncated_normal(
     target = resolve(shape, dtype, device, out, offset)
     law = truncated_normal_law(
         target.view.dtype,
-        arguments.real("mean", mean),
-        arguments.real("std", std),
-        None if low is None else arguments.real("low", low),
-        None if high is None else arguments.real("high", high),
+        parameter("mean", mean),
+        parameter("std", std),
+        None if low is None else parameter("low", low),
+        None if high is None else parameter("high", high),
     )
     return laws.draw(target, law, Operator.TRUNCATED_NORMAL, seed, generator)
 

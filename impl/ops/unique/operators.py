@@ -95,7 +95,9 @@ def _search(x: Array, by_rows: bool, request: Request, equal_nan: bool | None) -
     """`equal_nan` is None to compare neighbours only."""
     if 0 in x.shape:
         return _in_nothing(x, by_rows, request)
-    if request.dtype not in dtypes.NUMPY_DTYPES:
+    if request.dtype == "bool":  # Any byte but 0 is true.
+        x = library_of(x).asarray(signed_bits(x) != 0, device=x.device)
+    elif request.dtype not in dtypes.NUMPY_DTYPES:
         return _through_a_standard_dtype(x, by_rows, request, equal_nan)
     if equal_nan is None:
         view = describe(x)

@@ -1,0 +1,19 @@
+"""The numbers that shape a sampler's law."""
+
+from impl.arrays.kinds import has_derivative
+from impl.core import arguments
+
+
+def parameter(name: str, value: object) -> float:
+    """As `arguments.real`. No derivative flows through a sampler, so a tensor that has one is refused."""
+    if type(value) is not float:
+        refuse_derivative(name, value)
+    return arguments.real(name, value)
+
+
+def refuse_derivative(name: str, value: object) -> None:
+    if has_derivative(value):
+        raise ValueError(
+            f"{name} requires grad or has a tangent, and no derivative flows through this call: pass "
+            f"{name}.detach(), or draw standard noise and transform it, as in mean + std * impl.normal(...)"
+        )

@@ -1,0 +1,40 @@
+"""Integers that no one dtype holds are never rounded in silence."""
+
+import collections
+
+import numpy as np
+import pytest
+import torch
+
+import impl
+
+READERS = [impl.unique, impl.unique_consecutive, impl.shuffle, impl.to_string, impl.to_torch, impl.to_bits]
+
+
+@pytest.mark.parametrize("read", [*READERS, lambda x: impl.random_crop(x, 1)])
+@pytest.mark.parametrize(
+    "numbers",
+    [
+        [2**63, 2**63 + 1, -1],
+        ([2**53 + 1], [0.5]),
+        range(2**63 - 1, 2**63 + 2),
+        collections.deque([np.uint64(2**60 + 1), -1]),
+        [np.array([2**60 + 1]), np.array([0.5])],
+        [torch.tensor(2**60 + 1), 0.5],
+        [2**60 + 1, 1j],
+    ],
+    ids=lambda numbers: type(numbers).__name__,
+)
+def test_a_list_that_would_be_rounded_is_refused(read, numbers):
+    with pytest.raises(ValueError, match="no one dtype holds"):
+        read(numbers)
+
+
+def test_a_list_that_one_dtype_holds_is_read_exactly():
+    assert impl.unique([2**63, 2**63 + 1]).tolist() == [2**63, 2**63 + 1]
+    assert impl.unique([2**60, 0.5, 1e300]).tolist() == [0.5, 2**60, 1e300]
+
+
+def test_what_rounds_anyway_takes_such_a_list():
+    assert impl.cast(range(2**63 - 1, 2**63 + 1), "float32").tolist() == [2**63] * 2
+    assert impl.multinomial([0.0, 2**60 + 1], 1).tolist() == [1]
