@@ -1,13 +1,12 @@
 """The maps' vocabulary as LLVM vector instructions, so that no loop depends on the auto-vectoriser."""
 
 from collections.abc import Callable
-from typing import Any
 
 from llvmlite import ir
 from numba.core import cgutils
 
 from impl.backends.cpu.codegen.jit import cpu_features
-from impl.backends.cpu.codegen.llvm import I32, I64, pointer_to, shuffle, transposed
+from impl.backends.cpu.codegen.llvm import I32, I64, Values, pointer_to, shuffle, transposed
 from impl.core.formats import FLOAT16, Format
 from impl.maps.lanes import COMPARISONS, Lane, clamp, width_of
 
@@ -17,21 +16,23 @@ _INTEGER_OPERATIONS = {"+": "add", "-": "sub", "*": "mul", "&": "and_", "|": "or
 
 
 class VectorEmitter:
-    def __init__(self, builder: Any, lanes: int, parameters: Any = (), table: Any = None) -> None:
+    def __init__(
+        self, builder: ir.IRBuilder, lanes: int, parameters: Values = (), table: ir.Value = None
+    ) -> None:
         self.builder, self.lanes = builder, lanes
         self._parameters, self._table = parameters, table
 
-    def type_of(self, kind: str) -> Any:
+    def type_of(self, kind: str) -> ir.VectorType:
         return ir.VectorType(ir.FloatType() if kind == "f32" else ir.IntType(width_of(kind)), self.lanes)
 
-    def splat(self, kind: str, scalar: Any) -> Lane:
+    def splat(self, kind: str, scalar: ir.Value) -> Lane:
         first = self.builder.insert_element(self.type_of(kind)(ir.Undefined), scalar, I32(0))
         return Lane(self, kind, shuffle(self.builder, first, first, [0] * self.lanes))
 
-    def constant(self, kind: str, number: float) -> Any:
+    def constant(self, kind: str, number: float) -> ir.Value:
         return self.type_of(kind)([number] * self.lanes)
 
-    def binary(self, symbol: str, left: Lane, right: Lane) -> Any:
+    def binary(self, symbol: str, left: Lane, right: Lane) -> ir.Value:
         builder, family = self.builder, left.kind[0]
         if symbol in ("min", "max"):
             return self.where(left < right if symbol == "min" else left > right, left, right)
@@ -43,10 +44,10 @@ class VectorEmitter:
         operations = _FLOAT_OPERATIONS if family == "f" else _INTEGER_OPERATIONS
         return getattr(builder, operations[symbol])(left.value, right.value)
 
-    def where(self, condition: Lane, chosen: Lane, other: Lane) -> Any:
+    def where(self, condition: Lane, chosen: Lane, other: Lane) -> ir.Value:
         return self.builder.select(condition.value, chosen.value, other.value)
 
-    def where_rare(self, common: Lane, rare: Lane, instead: Callable[[], Lane]) -> Any:
+    def where_rare(self, common: Lane, rare: Lane, instead: Callable[[], Lane]) -> ir.Value:
         builder, mask_type = self.builder, ir.IntType(self.lanes)
         before = builder.block
         with builder.if_then(
@@ -58,14 +59,14 @@ class VectorEmitter:
         result.add_incoming(mixed, branch)
         return result
 
-    def sqrt(self, x: Lane) -> Any:
+    def sqrt(self, x: Lane) -> ir.Value:
         vector_type = self.type_of("f32")
         root = cgutils.get_or_insert_function(
             self.builder.module, ir.FunctionType(vector_type, [vector_type]), f"llvm.sqrt.v{self.lanes}f32"
         )
         return self.builder.call(root, [x.value])
 
-    def convert(self, x: Lane, kind: str) -> Any:
+    def convert(self, x: Lane, kind: str) -> ir.Value:
         builder, signed = self.builder, x.kind[0] == "i"
         if kind == "f32":
             conversion = builder.sitofp if signed else builder.uitofp
@@ -75,7 +76,7 @@ class VectorEmitter:
             conversion = builder.trunc
         return conversion(x.value, self.type_of(kind))
 
-    def view(self, x: Lane, kind: str) -> Any:
+    def view(self, x: Lane, kind: str) -> ir.Value:
         return self.builder.bitcast(x.value, self.type_of(kind))
 
     def halves(self, x: Lane) -> list[Lane]:
@@ -89,7 +90,7 @@ class VectorEmitter:
         return self.splat("u32", self._parameters[index])
 
     def table(self, index: Lane) -> Lane:
-        def load_group(entry: Callable[[int], Any]) -> list[Any]:
+        def load_group(entry: Callable[[int], ir.Value]) -> list[ir.Value]:
             group = ir.VectorType(I32, _GROUP)(ir.Undefined)
             for lane in range(_GROUP):
                 group = self.builder.insert_element(group, entry(lane), I32(lane))
@@ -101,7 +102,9 @@ class VectorEmitter:
         index = (key >> shift) - first
         return self._gather(index, ir.VectorType(I32, 4), lambda row: transposed(self.builder, row, 4))
 
-    def _gather(self, index: Lane, entry_type: Any, load_group: Callable[..., list[Any]]) -> list[Lane]:
+    def _gather(
+        self, index: Lane, entry_type: ir.Type, load_group: Callable[..., list[ir.Value]]
+    ) -> list[Lane]:
         """Plain loads, a group of lanes at a time: gather instructions are slower on most processors."""
         builder, lanes_type = self.builder, self.type_of("u32")
         size = 4 * getattr(entry_type, "count", 1)
@@ -112,7 +115,7 @@ class VectorEmitter:
                 builder.bitcast(offsets, I32.as_pointer()), [builder.mul(loop.index, I64(_GROUP))]
             )
 
-            def entry(lane: int) -> Any:
+            def entry(lane: int) -> ir.Value:
                 offset = builder.zext(builder.load(builder.gep(first, [I64(lane)])), I64)
                 return builder.load(
                     pointer_to(builder, builder.add(self._table, offset), entry_type), align=4

@@ -1,14 +1,17 @@
 """Raw memory in Numba. Addresses are int64, and nothing needs to be aligned."""
 
-from typing import Any
-
 from llvmlite import ir
+from llvmlite.ir import IRBuilder, Value
 from numba import types
 from numba.core import cgutils
+from numba.core.base import BaseContext
+from numba.core.types import Type
+from numba.core.typing import Context as TypingContext
+from numba.core.typing import Signature
 from numba.extending import intrinsic, register_jitable
 
 from impl.backends.cpu.codegen import llvm
-from impl.backends.cpu.codegen.llvm import I64, pointer_to, transposed
+from impl.backends.cpu.codegen.llvm import I64, Intrinsic, Values, pointer_to, transposed
 
 _BYTE = ir.IntType(8)
 BLOCK_ROW_BYTES, BLOCK_COLUMN_BYTES = 16, 64
@@ -17,21 +20,21 @@ BLOCK_OFFSET_BYTES = 8 * BLOCK_ROW_BYTES
 
 
 @intrinsic
-def pointer(typing_context: Any, address: Any, dtype: Any) -> Any:
+def pointer(_: TypingContext, address: Type, dtype: Type) -> Intrinsic:
     """An aligned address as a pointer to a NumPy scalar type. Indexing it checks and wraps nothing."""
     result = types.CPointer(dtype.dtype)
 
-    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    def generate(context: BaseContext, builder: IRBuilder, _: Signature, values: Values) -> Value:
         return builder.inttoptr(values[0], context.get_value_type(result))
 
     return result(types.int64, dtype), generate
 
 
 @intrinsic
-def load(typing_context: Any, kind: Any, address: Any, position: Any) -> Any:
+def load(_: TypingContext, kind: Type, address: Type, position: Type) -> Intrinsic:
     """An element of a NumPy integer type, extended to int64."""
 
-    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    def generate(context: BaseContext, builder: IRBuilder, _: Signature, values: Values) -> Value:
         extend = builder.sext if kind.instance_type.signed else builder.zext
         element = pointer_to(builder, values[1], ir.IntType(kind.instance_type.bitwidth), values[2])
         return extend(builder.load(element, align=1), I64)
@@ -40,18 +43,18 @@ def load(typing_context: Any, kind: Any, address: Any, position: Any) -> Any:
 
 
 @intrinsic
-def prefetch(typing_context: Any, address: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
+def prefetch(_: TypingContext, address: Type) -> Intrinsic:
+    def generate(context: BaseContext, builder: IRBuilder, _: Signature, values: Values) -> None:
         llvm.prefetch(builder, pointer_to(builder, values[0], _BYTE), 1)
 
     return types.void(types.int64), generate
 
 
 @intrinsic
-def call(typing_context: Any, function: Any, arguments: Any) -> Any:
+def call(_: TypingContext, function: Type, arguments: Type) -> Intrinsic:
     """Call the C function at an address with a tuple of int64."""
 
-    def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
+    def generate(context: BaseContext, builder: IRBuilder, _: Signature, values: Values) -> None:
         words = cgutils.unpack_tuple(builder, values[1])
         function_type = ir.FunctionType(ir.VoidType(), [I64] * len(words))
         builder.call(builder.inttoptr(values[0], function_type.as_pointer()), words)
@@ -60,13 +63,13 @@ def call(typing_context: Any, function: Any, arguments: Any) -> Any:
 
 
 @intrinsic(prefer_literal=True)
-def stack_bytes(typing_context: Any, size: Any) -> Any:
+def stack_bytes(_: TypingContext, size: Type) -> Intrinsic:
     """The address of scratch memory that lasts as long as the calling function.
 
     Unless the size is a constant, each call takes more of the stack, so keep it out of loops.
     """
 
-    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    def generate(context: BaseContext, builder: IRBuilder, _: Signature, values: Values) -> Value:
         if isinstance(size, types.IntegerLiteral):
             with builder.goto_entry_block():
                 memory = builder.alloca(_BYTE, size.literal_value)
@@ -79,8 +82,8 @@ def stack_bytes(typing_context: Any, size: Any) -> Any:
 
 
 @intrinsic
-def copy_bytes(typing_context: Any, destination: Any, source: Any, size: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
+def copy_bytes(_: TypingContext, destination: Type, source: Type, size: Type) -> Intrinsic:
+    def generate(context: BaseContext, builder: IRBuilder, _: Signature, values: Values) -> None:
         to, origin = (pointer_to(builder, address, _BYTE) for address in values[:2])
         cgutils.raw_memcpy(builder, to, origin, values[2], 1)
 
@@ -95,16 +98,16 @@ def copy_spaced(itemsize: int, out: int, out_stride: int, source: int, stride: i
 
 @intrinsic(prefer_literal=True)
 def transpose_block(
-    typing_context: Any, itemsize: Any, out: Any, column_offsets: Any, source: Any, pitch: Any
-) -> Any:
+    _: TypingContext, itemsize: Type, out: Type, column_offsets: Type, source: Type, pitch: Type
+) -> Intrinsic | None:
     """Read rows of 16 bytes, `pitch` apart, and write each column's 64 bytes at `out` plus its offset."""
     columns = BLOCK_ROW_BYTES // itemsize.literal_value if isinstance(itemsize, types.IntegerLiteral) else 0
 
-    def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
+    def generate(context: BaseContext, builder: IRBuilder, _: Signature, values: Values) -> None:
         _, out, column_offsets, source, pitch = values
         row_type = ir.VectorType(ir.IntType(8 * BLOCK_ROW_BYTES // columns), columns)
 
-        def row(index: int) -> Any:
+        def row(index: int) -> Value:
             address = builder.add(source, builder.mul(pitch, I64(index)))
             return builder.load(pointer_to(builder, address, row_type), align=1)
 

@@ -1,15 +1,20 @@
 """Numbers that compiled code finds by address: Python lays them out, and kernels read them by name."""
 
 from collections.abc import Sequence
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 import numba
 import numpy as np
+from llvmlite.ir import IRBuilder, Value
 from numba import types
 from numba.core import cgutils
+from numba.core.base import BaseContext
+from numba.core.types import Type
+from numba.core.typing import Context as TypingContext
+from numba.core.typing import Signature
 from numba.extending import intrinsic, register_jitable
 
-from impl.backends.cpu.codegen.llvm import I64, pointer_to
+from impl.backends.cpu.codegen.llvm import I64, Intrinsic, Values, pointer_to
 from impl.backends.cpu.codegen.pointers import pointer
 
 
@@ -45,11 +50,11 @@ def table_at(address: int) -> np.ndarray:
 
 
 @intrinsic
-def record_at(typing_context: Any, named_tuple: Any, address: Any) -> Any:
+def record_at(_: TypingContext, named_tuple: Type, address: Type) -> Intrinsic:
     """The words at an address, as a `NamedTuple` of int64."""
     names = named_tuple.instance_class
 
-    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    def generate(context: BaseContext, builder: IRBuilder, _: Signature, values: Values) -> Value:
         words = [builder.load(pointer_to(builder, values[1], I64, i)) for i in range(len(names._fields))]
         return cgutils.pack_array(builder, words)
 
@@ -57,10 +62,10 @@ def record_at(typing_context: Any, named_tuple: Any, address: Any) -> Any:
 
 
 @intrinsic
-def on_stack(typing_context: Any, fields: Any) -> Any:
+def on_stack(_: TypingContext, fields: Type) -> Intrinsic:
     """The address of a copy of a tuple of words, which lasts as long as the calling function."""
 
-    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    def generate(context: BaseContext, builder: IRBuilder, _: Signature, values: Values) -> Value:
         return builder.ptrtoint(cgutils.alloca_once_value(builder, values[0]), I64)
 
     return types.int64(fields), generate

@@ -6,17 +6,31 @@ its parameters, the stream's key and number, the first block of four words, and 
 
 import functools
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
+from numba.core.base import BaseContext
 from numba.core.ccallback import CFunc
+from numba.core.types import Type
+from numba.core.typing import Context as TypingContext
+from numba.core.typing import Signature
 from numba.extending import intrinsic
 
 from impl.backends.cpu.codegen import jit
 from impl.backends.cpu.codegen.emitter import VectorEmitter
-from impl.backends.cpu.codegen.llvm import I32, I64, call_named, joined, pointer_to, prefetch, shuffle
+from impl.backends.cpu.codegen.llvm import (
+    I32,
+    I64,
+    Intrinsic,
+    Values,
+    call_named,
+    joined,
+    pointer_to,
+    prefetch,
+    shuffle,
+)
 from impl.maps import Map
 from impl.maps.lanes import Lane
 from impl.maps.philox import philox
@@ -87,8 +101,8 @@ def _compile(emit: Callable[[Map, ir.IRBuilder, _Arguments], None], map: Map) ->
 
 
 @intrinsic(prefer_literal=True)
-def _emit(typing_context: Any, label: Any, arguments: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
+def _emit(_: TypingContext, label: Type, arguments: Type) -> Intrinsic:
+    def generate(context: BaseContext, builder: ir.IRBuilder, _: Signature, values: Values) -> None:
         _emitters[label.literal_value](builder, _Arguments(*cgutils.unpack_tuple(builder, values[1])))
 
     return types.void(label, arguments), generate

@@ -2,7 +2,6 @@
 
 import functools
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 from numba import types
@@ -51,7 +50,13 @@ def _kernel(itemsize: int) -> Callable[..., tuple[int, bool]]:
     words = max(2 * half // 64, BLOCK)
 
     def find_by_bitset(
-        address: int, count: int, order: int, values: Any, first: Any, inverse: Any, counts: Any
+        address: int,
+        count: int,
+        order: int,
+        values: np.ndarray,
+        first: np.ndarray,
+        inverse: np.ndarray,
+        counts: np.ndarray,
     ) -> tuple[int, bool]:
         present, slots = np.empty(words, np.int64), np.empty(BLOCK, np.uint16)
 

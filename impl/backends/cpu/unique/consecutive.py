@@ -58,7 +58,14 @@ def _runs_kernel(itemsize: int) -> Callable[..., int]:
     kind = KINDS[itemsize]
 
     def list_runs(
-        address: int, order: int, start: int, stop: int, earlier: int, values: Any, inverse: Any, starts: Any
+        address: int,
+        order: int,
+        start: int,
+        stop: int,
+        earlier: int,
+        values: np.ndarray,
+        inverse: np.ndarray,
+        starts: np.ndarray,
     ) -> int:
         """Count the runs that open from `start` to `stop`, and list them while `values` has room."""
         edge, positions = np.empty(BLOCK + 1, kind), np.empty(BLOCK, np.int64)

@@ -4,7 +4,7 @@ A `kind` is the signed NumPy integer type of the elements' width, and a pattern 
 An `order` is a float's infinity pattern if positive, or else the bits that make an integer signed.
 """
 
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 from numba import types
@@ -15,7 +15,8 @@ from impl.backends.cpu.unique.intrinsics import BLOCK, within
 from impl.core import dtypes
 from impl.core.formats import FORMATS
 
-KINDS: dict[int, Any] = {1: np.int8, 2: np.int16, 4: np.int32, 8: np.int64}
+Kind: TypeAlias = type[np.signedinteger]
+KINDS: dict[int, Kind] = {1: np.int8, 2: np.int16, 4: np.int32, 8: np.int64}
 ORDERS = {
     name: FORMATS[name].infinity if name in FORMATS else -(dtype.kind == "u") << 8 * dtype.itemsize - 1
     for name, dtype in dtypes.NUMPY_DTYPES.items()
@@ -32,7 +33,7 @@ def array_of(itemsize: int) -> Any:
 
 
 @register_jitable
-def key_of(pattern: Any, order: int) -> int:
+def key_of(pattern: int, order: int) -> int:
     """A signed integer of the pattern's width that sorts as its value does. NaNs share the last key."""
     if order <= 0:
         return pattern ^ order
@@ -42,14 +43,14 @@ def key_of(pattern: Any, order: int) -> int:
 
 
 @register_jitable
-def pattern_of(key: Any, order: int) -> int:
+def pattern_of(key: int, order: int) -> int:
     if order <= 0:
         return key ^ order
     return ~(order | (order - 1)) - key if key < 0 else key
 
 
 @register_jitable
-def restore_shared_keys(kind: Any, address: int, count: int, order: int, values: np.ndarray) -> bool:
+def restore_shared_keys(kind: Kind, address: int, count: int, order: int, values: np.ndarray) -> bool:
     """Give the zero and the NaN in sorted `values` the bits that occur first. Was there a NaN?"""
     if order <= 0 or not len(values):
         return False
@@ -65,7 +66,7 @@ def restore_shared_keys(kind: Any, address: int, count: int, order: int, values:
 
 
 @register_jitable
-def _first_with_key(kind: Any, address: int, count: int, order: int, key: int) -> int:
+def _first_with_key(kind: Kind, address: int, count: int, order: int, key: int) -> int:
     position = 0
     while position + BLOCK < count:
         hits = 0
@@ -80,6 +81,6 @@ def _first_with_key(kind: Any, address: int, count: int, order: int, key: int) -
 
 
 @register_jitable
-def is_constant(kind: Any, address: int, start: int, count: int) -> bool:
+def is_constant(kind: Kind, address: int, start: int, count: int) -> bool:
     """Whether a whole block lies between `start` and `count`, and holds one pattern."""
     return start + BLOCK <= count and within(kind, address, start, load(kind, address, start), 0) == -1

@@ -115,7 +115,13 @@ def _listing_kernel(itemsize: int) -> Callable[..., int]:
     kind = KINDS[itemsize]
 
     def list_patterns(
-        address: int, start: int, stop: int, counting: bool, entries: Any, counts: Any, inverse: Any
+        address: int,
+        start: int,
+        stop: int,
+        counting: bool,
+        entries: np.ndarray,
+        counts: np.ndarray,
+        inverse: np.ndarray,
     ) -> int:
         """Returns the number of entries, or 0 on giving up."""
         patterns, first, slots = entries[0], entries[1], entries[2]

@@ -69,7 +69,15 @@ def marking_kernel(itemsize: int) -> Callable[..., None]:
     """Dense data soon fills a range of patterns of each sign, and testing those needs no table."""
     kind = _UNSIGNED[itemsize]
 
-    def mark(address: int, count: int, origin: int, order: int, seen: Any, sightings: Any, _: Any) -> None:
+    def mark(
+        address: int,
+        count: int,
+        origin: int,
+        order: int,
+        seen: np.ndarray,
+        sightings: np.ndarray,
+        _: np.ndarray,
+    ) -> None:
         plus = pluses = minus = minuses = 0
         for start in range(0, count, BLOCK):
             if start % _SURVEY == 0:
@@ -107,7 +115,13 @@ def counting_kernel(itemsize: int) -> Callable[..., None]:
     kind = _UNSIGNED[itemsize]
 
     def count_down(
-        address: int, count: int, origin: int, order: int, credits: Any, sightings: Any, totals: Any
+        address: int,
+        count: int,
+        origin: int,
+        order: int,
+        credits: np.ndarray,
+        sightings: np.ndarray,
+        totals: np.ndarray,
     ) -> None:
         def spend(pattern: int, position: int, amount: int) -> None:
             left = credits[pattern] - amount

@@ -1,20 +1,23 @@
 """Instructions that Numba lacks, most of them on a *block* of 64 neighbouring elements."""
 
-from typing import Any
-
 from llvmlite import ir
+from llvmlite.ir import IRBuilder, Value
 from numba import types
 from numba.core import cgutils
+from numba.core.base import BaseContext
+from numba.core.types import Type
+from numba.core.typing import Context as TypingContext
+from numba.core.typing import Signature
 from numba.extending import intrinsic
 
 from impl.backends.cpu.codegen import jit
-from impl.backends.cpu.codegen.llvm import I64, call_named, pointer_to, shuffle
+from impl.backends.cpu.codegen.llvm import I64, Intrinsic, Values, call_named, pointer_to, shuffle
 
 BLOCK = 64
 INT = types.int64
 
 
-def _store_kept(builder: Any, vector: Any, kept: Any, to: Any) -> None:
+def _store_kept(builder: IRBuilder, vector: Value, kept: Value, to: Value) -> None:
     element = vector.type.element
     if ("avx512f" if element.width >= 32 else "avx512vbmi2") in jit.cpu_features():
         mask = builder.bitcast(kept, ir.VectorType(ir.IntType(1), BLOCK))
@@ -28,7 +31,7 @@ def _store_kept(builder: Any, vector: Any, kept: Any, to: Any) -> None:
     cgutils.raw_memcpy(builder, to, packed, builder.ctpop(kept), element.width // 8)
 
 
-def _block(builder: Any, integer: Any, address: Any, start: Any) -> Any:
+def _block(builder: IRBuilder, integer: Type, address: Value, start: Value) -> Value:
     pointer = pointer_to(builder, address, ir.IntType(integer.bitwidth), start)
     return builder.load(
         builder.bitcast(pointer, ir.VectorType(ir.IntType(integer.bitwidth), BLOCK).as_pointer()), align=1
@@ -36,13 +39,13 @@ def _block(builder: Any, integer: Any, address: Any, start: Any) -> Any:
 
 
 @intrinsic
-def within(typing_context: Any, kind: Any, address: Any, start: Any, low: Any, span: Any) -> Any:
+def within(_: TypingContext, kind: Type, address: Type, start: Type, low: Type, span: Type) -> Intrinsic:
     """A bit for each element of the block at `start`, set where it is from `low` to `low + span`."""
 
-    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    def generate(context: BaseContext, builder: IRBuilder, _: Signature, values: Values) -> Value:
         block = _block(builder, kind.instance_type, *values[1:3])
 
-        def splat(value: Any) -> Any:
+        def splat(value: Value) -> Value:
             one = builder.insert_element(block.type(None), builder.trunc(value, block.type.element), I64(0))
             return shuffle(builder, one, one, [0] * BLOCK)
 
@@ -53,10 +56,10 @@ def within(typing_context: Any, kind: Any, address: Any, start: Any, low: Any, s
 
 
 @intrinsic
-def differing(typing_context: Any, kind: Any, address: Any, other_address: Any) -> Any:
+def differing(_: TypingContext, kind: Type, address: Type, other_address: Type) -> Intrinsic:
     """A bit for each element of a block, set where another block's is not the same."""
 
-    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    def generate(context: BaseContext, builder: IRBuilder, _: Signature, values: Values) -> Value:
         blocks = (_block(builder, kind.instance_type, address, I64(0)) for address in values[1:])
         return builder.bitcast(builder.icmp_unsigned("!=", *blocks), I64)
 
@@ -64,10 +67,10 @@ def differing(typing_context: Any, kind: Any, address: Any, other_address: Any) 
 
 
 @intrinsic
-def compress(typing_context: Any, block: Any, kept: Any, out: Any, start: Any) -> Any:
+def compress(_: TypingContext, block: Type, kept: Type, out: Type, start: Type) -> Intrinsic:
     """Copy the elements of the block at an address whose bits are set in `kept` to `out[start:]`."""
 
-    def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
+    def generate(context: BaseContext, builder: IRBuilder, _: Signature, values: Values) -> None:
         vector = _block(builder, out.dtype, values[0], I64(0))
         to = builder.gep(context.make_array(out)(context, builder, values[2]).data, [values[3]])
         with builder.if_else(builder.icmp_signed("==", values[1], I64(-1))) as (whole, partial):
@@ -80,5 +83,5 @@ def compress(typing_context: Any, block: Any, kept: Any, out: Any, start: Any) -
 
 
 @intrinsic
-def popcount(typing_context: Any, bits: Any) -> Any:
+def popcount(_: TypingContext, bits: Type) -> Intrinsic:
     return INT(INT), lambda context, builder, signature, values: builder.ctpop(values[0])

@@ -7,7 +7,7 @@ argsort. The digit is the leading bits in which a window varies among rows that 
 
 import functools
 from collections.abc import Callable
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 from numba import types
@@ -18,7 +18,7 @@ from impl.backends.cpu.codegen import jit
 from impl.backends.cpu.codegen.pointers import load, prefetch
 from impl.backends.cpu.parallel import thread_count
 from impl.backends.cpu.unique.chunks import on_each
-from impl.backends.cpu.unique.elements import INTS, KINDS, ORDERS, key_of
+from impl.backends.cpu.unique.elements import INTS, KINDS, ORDERS, Kind, key_of
 from impl.backends.cpu.unique.intrinsics import INT
 from impl.backends.cpu.unique.sorting import SORT_GRAIN
 from impl.core import dtypes
@@ -27,6 +27,7 @@ _PART = 1 << 16
 _SHORT_RUN = 32
 LOOK_AHEAD = 24
 _SIGN = -(1 << 63)
+Matrix: TypeAlias = tuple[int, ...]
 _MATRIX = types.UniTuple(INT, 8)
 """Address, columns, order, number bits; least key, low bits cut, bits in a field, fields in a window."""
 
@@ -76,12 +77,12 @@ def _sort(words: np.ndarray) -> None:
 
 
 @register_jitable(forceinline=True)
-def _window(kind: Any, matrix: Any, row: int, column: int) -> int:
+def _window(kind: Kind, matrix: Matrix, row: int, column: int) -> int:
     address, width, order, _, least, cut, bits, fields = matrix
     window = 0
     for at in range(row * width + column, row * width + min(column + fields, width)):
         field = np.uint64(key_of(load(kind, address, at), order) - least) >> np.uint64(cut)
-        window = window << (bits & 63) | np.int64(field)
+        window = window << (bits & 63) | types.int64(field)
     return window ^ _SIGN
 
 
@@ -103,7 +104,9 @@ def _range_of(windows: np.ndarray, number_bits: int) -> tuple[int, int, int]:
 def _packing_kernel(itemsize: int) -> Callable[..., tuple[tuple[int, ...], int]]:
     kind = KINDS[itemsize]
 
-    def pack_first(address: int, width: int, order: int, number_bits: int, words: Any) -> tuple[Any, int]:
+    def pack_first(
+        address: int, width: int, order: int, number_bits: int, words: np.ndarray
+    ) -> tuple[Any, int]:
         """Make the first words. Returns the matrix, and the first column that they leave unsettled."""
         least = most = sample = key_of(load(kind, address, 0), order)
         varying = 0
@@ -131,7 +134,7 @@ def _packing_kernel(itemsize: int) -> Callable[..., tuple[tuple[int, ...], int]]
 
 
 @register_jitable
-def _pack(kind: Any, matrix: Any, words: np.ndarray, scratch: np.ndarray, column: int) -> int:
+def _pack(kind: Kind, matrix: Matrix, words: np.ndarray, scratch: np.ndarray, column: int) -> int:
     """Give tied words their next digit that varies. Returns the first column that this leaves unsettled."""
     width, number_bits, fields = matrix[1], matrix[3], matrix[7]
     numbers, windows = (1 << number_bits) - 1, scratch[: len(words)]
@@ -152,7 +155,7 @@ def _refining_kernel(itemsize: int) -> Callable[..., tuple[int, int, int]]:
     kind = KINDS[itemsize]
 
     def refine(
-        matrix: Any, words: Any, scratch: Any, frames: Any, start: int, depth: int
+        matrix: Matrix, words: np.ndarray, scratch: np.ndarray, frames: np.ndarray, start: int, depth: int
     ) -> tuple[int, int, int]:
         """Settle words from `start` on, until a long run needs NumPy's sort: returns its ends, and `depth`.
 

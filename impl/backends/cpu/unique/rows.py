@@ -3,7 +3,6 @@
 import functools
 import itertools
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 from numba import types
@@ -54,7 +53,14 @@ def _counting_kernel() -> Callable[..., int]:
 
 @functools.cache
 def _describing_kernel() -> Callable[..., None]:
-    def describe(words: Any, number_bits: int, base: int, first: Any, inverse: Any, counts: Any) -> None:
+    def describe(
+        words: np.ndarray,
+        number_bits: int,
+        base: int,
+        first: np.ndarray,
+        inverse: np.ndarray,
+        counts: np.ndarray,
+    ) -> None:
         rank, end, later = len(first) - 1, len(words), words[len(words) - 1]
         for place in range(len(words) - 1, -1, -1):
             word = words[np.uint64(place)]

@@ -118,7 +118,9 @@ def _encoding_kernel(itemsize: int) -> Callable[..., None]:
 def _collapsing_kernel(itemsize: int) -> Callable[..., tuple[int, bool]]:
     kind = KINDS[itemsize]
 
-    def collapse(address: int, count: int, order: int, keys: Any, counts: Any) -> tuple[int, bool]:
+    def collapse(
+        address: int, count: int, order: int, keys: np.ndarray, counts: np.ndarray
+    ) -> tuple[int, bool]:
         """Move the last of each run of keys to the front, as its pattern."""
         length = start = 0
         ends = np.empty(BLOCK, np.int64)
