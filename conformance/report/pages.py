@@ -27,6 +27,7 @@ def html(board: Board, speeds: Sequence[speed.Speed]) -> str:
         "svg": gallery.show,
         "symptom": lambda fault: _with_code(symptom(fault, board.rules)),
         "counted": _counted,
+        "names": _names,
         "provenance": _provenance,
         "duration": speed.duration,
         "times": speed.times,
@@ -80,6 +81,11 @@ def _with_code(text: str) -> Markup:
 
 def _counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def _names(columns: Sequence[Column]) -> str:
+    *others, last = (column.run.backend for column in columns)
+    return f"{', '.join(others)} and {last}" if others else last
 
 
 def _provenance(record: Run | speed.Speed) -> str:
