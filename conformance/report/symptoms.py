@@ -1,10 +1,11 @@
 """A fault in a few words. A check's own sentence says what is right; these say what went wrong."""
 
+import re
 from collections.abc import Mapping
 
 from conformance.results import Fault
 
-# By family, or by the family's second part for any operator. Backticks mark code.
+# By family, or by the family's second part for any operator. `case` starts the case's name.
 _SYMPTOMS = {
     "finite": "`{area}` returns NaN or infinity",
     "range": "`{area}` returns values outside its range",
@@ -16,6 +17,10 @@ _SYMPTOMS = {
     "resolution": "`{area}` never draws some likely values",
     "bias": "`{area}` is biased",
     "law": "`{area}` gives some values the wrong probability",
+    "subnormals": "`{area}` loses subnormal values",
+    "input": "`{area}` changes its input",
+    "sizes": "`{area}` is wrong at some sizes",
+    "mixing": "`{area}` mixes poorly",
     "orders": "`{area}` favours some orders",
     "bernoulli.certain": "`bernoulli` is wrong at a rate of 0 or 1",
     "bernoulli.rate": "`bernoulli` is far from its rate",
@@ -23,6 +28,8 @@ _SYMPTOMS = {
     "cast.nearest": "`cast` does not round to nearest",
     "cast.once": "`cast` misrounds wide inputs",
     "cast.underflow": "`cast` misrounds tiny values",
+    "cast.sources": "`cast` misrounds some input types",
+    "gamma.positive": "`gamma` returns exactly 0",
     "init.range": "initializers pass their formula's bound",
     "init.scale": "initializers have the wrong scale",
     "init.bounds": "initializers round past their bounds",
@@ -31,6 +38,9 @@ _SYMPTOMS = {
     "init.haar": "`orthogonal_` favours a sign",
     "init.bilinear": "the bilinear kernel is wrong",
     "multinomial.zero": "`multinomial` draws a class of weight zero",
+    "multinomial.classes": "`multinomial` does not follow each row's weights",
+    "multinomial.rare": "`multinomial` never draws rare classes",
+    "multinomial.order": "`multinomial` without replacement does not follow the weights",
     "multinomial.pairs": "`multinomial` without replacement is biased",
     "print.shortest": "values print with needless digits",
     "round_trip.text": "printed values do not read back",
@@ -38,13 +48,24 @@ _SYMPTOMS = {
     "seed.zero": "seed 0 does not act as a seed",
     "seed.distinct": "different seeds give related values",
     "seed.successive": "successive calls are related, or do not repeat",
+    "seed.start": "the first values hardly change with the seed",
+    "seed.bits": "seeds that differ in one bit give related values",
+    "seed.large": "large seeds give related values",
+    "seed.dtype": "a seed gives unrelated values in another dtype",
     "seed.width": "a seed's high bits are ignored",
     "seed.size": "the values for a seed depend on the size",
     "seed.layout": "the values for a seed depend on the memory layout",
     "seed.threads": "the values for a seed depend on the thread count",
+    "size.empty": "`{case}` mishandles an empty shape",
+    "size.empty_weights": "`{case}` mishandles an empty shape",
+    "size.small": "small draws of `{case}` are not random throughout",
+    "size.matrices": "matrices of `{case}` are not random throughout",
+    "size.long": "long draws of `{case}` are not random throughout",
     "uniform.point": "`uniform` with equal bounds does not give that value",
     "uniform.no_value": "`uniform` accepts a range that holds no value",
     "uniform.errors": "`uniform` accepts bad bounds",
+    "unique.counts": "`unique` miscounts past 2^24",
+    "unique.empty_axis": "`unique` mishandles an empty axis",
     "unique.zeros": "`unique` tells 0 from -0",
     "unique.subnormals": "`unique` merges subnormal values",
     "unique.patterns": "`unique` loses, repeats or misorders values",
@@ -61,11 +82,11 @@ def symptom(fault: Fault, rules: Mapping[str, str]) -> str:
     if example.required:
         return f"`{area}` is required, and unsupported"
     if example.message.startswith("The backend "):
-        return f"`{example.id}` ends in an error"
+        return f"`{example.id}` raises, crashes or hangs"
     if area == "unique" and fault.level == "must" and "nan" in example.message:
         return "`unique` mishandles NaN" + " along an axis" * aspect.startswith("axis")
     if words := _SYMPTOMS.get(fault.family) or _SYMPTOMS.get(aspect):
-        return words.format(area=area)
+        return words.format(area=area, case=re.split(r"[\[,\]]", f"{example.id}[")[1])
     return f"`{fault.family}` fails" + (
         f", whose rule is: {rules[fault.family]}" if fault.family in rules else ""
     )
