@@ -1,7 +1,7 @@
 VENV ?= .venv
 PYTHON := $(VENV)/bin/python
 
-.PHONY: setup test lint exhaustive oldest gpu
+.PHONY: setup test lint exhaustive models oldest gpu
 
 setup: $(VENV)/installed
 
@@ -21,6 +21,11 @@ test: lint
 
 exhaustive: setup
 	$(PYTHON) -m pytest tests/exhaustive --verbose --capture no
+
+# diffusers and peft serve this proof alone.
+models: setup
+	$(PYTHON) -m pip install --quiet --editable ".[models]"
+	HF_HUB_OFFLINE=1 $(PYTHON) -m pytest tests/exhaustive/test_architectures.py --numprocesses 2 $(ARGS)
 
 # Every lower bound, exactly. The tests that are left out describe the pinned peers, or need asv;
 # transformers 5.0.0 never scales GPT-2's projections.

@@ -26,18 +26,20 @@ CONFIG = LlamaConfig(
 )
 
 
+def recorded_model() -> LlamaForCausalLM:
+    with impl.init.deferred():  # It allocates nothing, and records what the constructor does.
+        return LlamaForCausalLM(CONFIG).to(torch.bfloat16)
+
+
 def sharded_model() -> LlamaForCausalLM:
-    mesh = init_device_mesh("cpu", (distributed.get_world_size(),))
-    with torch.device("meta"):
-        model = LlamaForCausalLM(CONFIG).to(torch.bfloat16)
+    model, mesh = recorded_model(), init_device_mesh("cpu", (distributed.get_world_size(),))
     for module in [*model.model.layers, model]:
         fully_shard(module, mesh=mesh)
-    model.to_empty(device="cpu")
-    return impl.init.initialize(model, seed=SEED)
+    return impl.init.initialize(model, seed=SEED, device="cpu")
 
 
 def check_against_one_process(model: LlamaForCausalLM) -> None:
-    whole = impl.init.initialize(LlamaForCausalLM(CONFIG).to(torch.bfloat16), seed=SEED)
+    whole = impl.init.initialize(recorded_model(), seed=SEED, device="cpu")
     for name, parameter in model.named_parameters():
         if not torch.equal(parameter.full_tensor(), whole.get_parameter(name)):
             raise SystemExit(f"{name} differs from the single-process model")

@@ -18,6 +18,7 @@ from impl.ops.random.rows import SelectedRows, uniform_rows
 from impl.ops.random.uniform import uniform
 from impl.ops.unique.array_api import unique_all, unique_counts, unique_inverse, unique_values
 from impl.ops.unique.operators import unique, unique_consecutive
+from impl.rng import scope as _scope
 from impl.rng.generator import Generator
 from impl.rng.seeding import manual_seed
 
@@ -53,3 +54,5 @@ __all__ = [
     "unique_inverse",
     "unique_values",
 ]
+
+_scope.list_functions([*globals().values(), *vars(init).values()])

@@ -111,6 +111,26 @@ def _is_making_a_graph() -> bool:
     return proxy_mode is not None and proxy_mode() is not None
 
 
+def is_gathered_by_fsdp(tensor: Tensor) -> bool:
+    """Whether it lies in a whole copy of a sharded parameter, which FSDP2 shows around a forward pass."""
+    states = loaded("torch.distributed._composable_state", "_module_state_mapping")
+    if (
+        states is None
+        or not states.data
+        or type(tensor) not in (import_torch().Tensor, import_torch().nn.Parameter)
+    ):
+        return False
+    storage = tensor.untyped_storage()
+    for state in (reference() for reference in list(states.values())):
+        groups = getattr(state, "_fsdp_param_groups", None) or [getattr(state, "_fsdp_param_group", None)]
+        for group in groups:
+            if group is not None and group.is_unsharded:
+                copies = (parameter.unsharded_param for parameter in group.fsdp_params)
+                if any(copy.untyped_storage() is storage for copy in copies):
+                    return True
+    return False
+
+
 def disable_dynamo(function: Function) -> Function:
     """Keep `torch.compile` from tracing `function`, whose writes through addresses it cannot see.
 

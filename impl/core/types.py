@@ -11,10 +11,12 @@ if TYPE_CHECKING:
     from torch import Tensor as Tensor
     from torch import device as TorchDevice
     from torch import dtype as TorchDType
+    from torch.nn import Module as Module
 else:  # Stand-ins for annotations alone, since importing `impl` must not import torch.
     TorchGenerator, Tensor, TorchDevice, TorchDType = (
         type(name, (), {"__module__": "torch"}) for name in ("Generator", "Tensor", "device", "dtype")
     )
+    Module = type("Module", (), {"__module__": "torch.nn"})
 
 Array: TypeAlias = np.ndarray | Tensor
 ArrayT = TypeVar("ArrayT", bound=Array)
@@ -38,6 +40,7 @@ __all__ = [
     "ArrayT",
     "DTypeLike",
     "DeviceLike",
+    "Module",
     "NumpyDType",
     "Rounding",
     "ShapeLike",

@@ -3,7 +3,7 @@
 from impl.init.deterministic import assign_, bilinear_, constant_, dirac_, eye_, ones_, zeros_
 from impl.init.distributions import normal_, trunc_normal_, uniform_
 from impl.init.matrices import orthogonal_, sparse_
-from impl.init.models import initialize, override
+from impl.init.models import InitializationError, deferred, initialize, override, reset
 from impl.init.scales import calculate_gain, fans
 from impl.init.variance import (
     kaiming_normal_,
@@ -16,10 +16,12 @@ from impl.init.variance import (
 )
 
 __all__ = [
+    "InitializationError",
     "assign_",
     "bilinear_",
     "calculate_gain",
     "constant_",
+    "deferred",
     "dirac_",
     "eye_",
     "fans",
@@ -32,6 +34,7 @@ __all__ = [
     "ones_",
     "orthogonal_",
     "override",
+    "reset",
     "sparse_",
     "trunc_normal_",
     "uniform_",

@@ -14,7 +14,7 @@ from impl.backends.protocol import Backend, CpuProgram
 from impl.backends.selection import backend_for
 from impl.core import arguments, dtypes
 from impl.core.layout import START, StreamIndexing, overlaps_itself
-from impl.core.torch_compat import in_fake_mode, note_write
+from impl.core.torch_compat import in_fake_mode, is_gathered_by_fsdp, note_write
 from impl.core.torch_import import import_torch
 from impl.core.types import Array, DeviceLike, DTypeLike, ShapeLike, Stream, Tensor, TorchDevice
 from impl.maps import Program
@@ -111,7 +111,8 @@ def _target(result: Array, offset: int, argument: str = "out", is_tracked: bool 
     local, box, indexing = result, None, START
     if is_tracked and is_sharded(result):
         local, held = sharding.local_part(result)  # type: ignore[arg-type]
-        box, indexing = sharding.slices_of(held), sharding.indexing_of(held, result.shape)
+        box = sharding.slices_of(held)
+        indexing = getattr(result, "stream_indexing", None) or sharding.indexing_of(held, result.shape)
     view = describe(local, argument)
     if view.strides is not None and view.size and overlaps_itself(view.shape, view.strides, view.itemsize):
         layout = f"shape {tuple(view.shape)}, byte strides {view.strides}"
@@ -139,9 +140,18 @@ def _check_tensor(tensor: Tensor, argument: str, no_grad: bool) -> None:
         raise InPlaceError(f"{argument} requires grad: write it under torch.no_grad(), or with impl.init")
     if tensor.is_inference() and not torch.is_inference_mode_enabled():
         raise InPlaceError(f"{argument} is an inference tensor: write it under torch.inference_mode()")
+    refuse_gathered_copy(tensor, argument)
     if in_fake_mode() and not is_meta_or_fake(tensor):
         # The mode would drop any part of the write that torch's operators make, and keep the rest.
         raise ValueError(f"{argument} is a real tensor inside FakeTensorMode: fill it outside the mode")
+
+
+def refuse_gathered_copy(tensor: Tensor, argument: str) -> None:
+    if is_gathered_by_fsdp(tensor):
+        raise ValueError(
+            f"{argument} is FSDP's gathered copy of a parameter, so a write would be lost: "
+            "call model.reshard(), and fill the parameter that the model then shows"
+        )
 
 
 def _lies_on(out: Array, device: TorchDevice) -> bool:

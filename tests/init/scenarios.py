@@ -18,8 +18,8 @@ from torch.distributed.tensor.placement_types import _StridedShard
 import impl
 from impl import init
 from impl.backends.selection import cpu_backend
-from tests.init import support
-from tests.init.support import assert_same_bits, assert_same_model, blank, materialised, on_meta
+from tests.init import oracle, support
+from tests.init.support import assert_same_bits, assert_same_model, blank, materialised, on_meta, recorded
 
 
 @functools.cache
@@ -243,7 +243,95 @@ def with_fsdp(model, on=None):
 def models_under_fsdp():
     for build in support.MODELS:
         model = with_fsdp(on_meta(build).bfloat16())
-        assert_same_model(init.initialize(materialised(model), seed=1), single_process(build))
+        if distributed.get_world_size() == 3:
+            init.initialize(model, seed=1, device="cpu")
+        else:
+            init.initialize(materialised(model), seed=1)
+        assert_same_model(model, single_process(build))
+
+
+@functools.cache
+def constructed(build):
+    return oracle.constructed(lambda: build().bfloat16(), seed=1)[0]
+
+
+def recorded_models_under_fsdp():
+    for build, route in itertools.product(support.MODELS[:4], ["device", "to_empty"]):
+        model = with_fsdp(recorded(lambda build=build: build().bfloat16()))
+        with CommDebugMode() as communication:
+            if route == "device":
+                init.initialize(model, seed=1, device="cpu")
+            else:
+                init.initialize(model.to_empty(device="cpu"), seed=1)
+        assert communication.get_total_counts() == 0
+        assert_same_model(model, constructed(build))
+    tokens = torch.arange(8)[None]
+    assert_same_bits(model(tokens).logits, constructed(build)(tokens).logits)
+
+
+def a_recorded_model_in_any_order():
+    for prepare in [
+        lambda model: with_fsdp(model).bfloat16(),
+        lambda model: with_fsdp(model.bfloat16().to_empty(device="cpu")),
+    ]:
+        model = init.initialize(prepare(recorded(support.gpt2)), seed=1, device="cpu").eval()
+        assert_same_model(model, constructed(support.gpt2))
+        tokens = torch.arange(8)[None]
+        assert_same_bits(model(tokens).logits, constructed(support.gpt2).eval()(tokens).logits)
+
+
+def recorded_tensors_on_every_placement():
+    def build():
+        weight = (torch.randn(9, 7)[2:].T * torch.rand(7)).contiguous()
+        weight[1::3, 2:].uniform_().log_()
+        return nn.ParameterList([weight.bfloat16(), torch.randn(42).view(7, 6), torch.rand(7, 6).cumsum(0)])
+
+    expected = oracle.constructed(build, seed=1)[0]
+    for placements in placings(2):
+        model = recorded(build)
+        for index, parameter in enumerate(model):
+            model[index] = nn.Parameter(sharded(parameter, placements))
+        assert_same_model(init.initialize(model, seed=1, device="cpu"), expected)
+
+
+def a_replay_makes_only_its_own_elements():
+    model = fully_shard(recorded(lambda: nn.Embedding(101, 8, padding_idx=57).bfloat16()), mesh=mesh())
+    with made_elements() as sizes:
+        init.initialize(model, seed=1, device="cpu")
+    assert sum(sizes) == model.weight.to_local().numel()
+
+
+def changes_to_a_recorded_model_are_named():
+    def derived(layer):
+        layer.weight = nn.Parameter(layer.weight * 2)
+
+    def loaded(layer):
+        layer.weight = nn.Parameter(sharded(torch.full((4, 4), 0.3), rows()))
+
+    def shard(layer):
+        fully_shard(layer, mesh=mesh())
+
+    def empty(layer):
+        layer.to_empty(device="cpu")
+
+    def write(layer):
+        layer.weight.data.zero_()
+
+    for steps in [
+        (shard, write),
+        (write, shard),
+        (shard, empty, write),
+        (shard, derived),
+        (derived, shard),
+        (empty, loaded),
+    ]:
+        layer = recorded(lambda: nn.Linear(4, 4))
+        for step in steps:
+            step(layer)
+        with pytest.raises(init.InitializationError, match=r"^weight changed|make weight"):
+            init.initialize(layer, seed=1, device="cpu")
+    with pytest.raises(init.InitializationError, match="shard the model after"):
+        recorded(lambda: fully_shard(nn.Linear(4, 4), mesh=mesh()))
 
 
 def override_under_fsdp():
@@ -264,6 +352,9 @@ def override_under_fsdp():
 def after_a_forward_pass():
     model, tokens = with_fsdp(support.gpt2().bfloat16()).eval(), torch.arange(8)[None]
     model(tokens)
+    for fill in (init.zeros_, init.override()(nn.init.normal_), init.override()(nn.init.zeros_)):
+        with pytest.raises(ValueError, match=r"gathered copy.*reshard"):
+            fill(model.transformer.wte.weight.data)
     init.initialize(model, seed=1)
     assert_same_model(model, single_process(support.gpt2))
     assert_same_bits(model(tokens).logits, single_process(support.gpt2).eval()(tokens).logits)
@@ -290,6 +381,8 @@ def fsdp_over_tensor_parallel():
         model = with_fsdp(tensor_parallel(on_meta(build).bfloat16()), mesh()["data"])
         assert isinstance(model.lm_head.weight.placements[0], _StridedShard)
         assert_same_model(init.initialize(materialised(model), seed=1), single_process(build))
+    model = with_fsdp(tensor_parallel(recorded(support.llama).bfloat16()), mesh()["data"])
+    assert_same_model(init.initialize(model, seed=1, device="cpu"), constructed(support.llama))
 
 
 def training_inside_override():
@@ -320,7 +413,15 @@ def for_size(size):
         models_under_fsdp,
     ]
     extra = {
-        2: [override_under_fsdp, after_a_forward_pass, under_ddp],
-        4: [fsdp_over_tensor_parallel, training_inside_override],
+        2: [
+            override_under_fsdp,
+            after_a_forward_pass,
+            under_ddp,
+            recorded_models_under_fsdp,
+            a_recorded_model_in_any_order,
+            changes_to_a_recorded_model_are_named,
+        ],
+        3: [a_replay_makes_only_its_own_elements],
+        4: [recorded_tensors_on_every_placement, fsdp_over_tensor_parallel, training_inside_override],
     }
     return scenarios + extra.get(size, [])

@@ -3,6 +3,7 @@ import torch
 from torch import nn
 
 import impl
+from tests.init import oracle
 
 # Each initializer with a shape and arguments that suit it.
 RANDOM = {
@@ -44,10 +45,13 @@ def blank(*shape, dtype=torch.bfloat16):
     return torch.full(shape, torch.nan, dtype=dtype)
 
 
+_DENSE = {"memory_format": torch.contiguous_format}
+
+
 def assert_same_bits(got, expected, label=""):
     got, expected = (impl.to_torch(x).detach() for x in (got, expected))
     assert (got.shape, got.dtype) == (expected.shape, expected.dtype), label
-    got_bytes, expected_bytes = (x.contiguous().view(-1).view(torch.uint8) for x in (got, expected))
+    got_bytes, expected_bytes = (x.flatten().clone(**_DENSE).view(torch.uint8) for x in (got, expected))
     assert torch.equal(got_bytes, expected_bytes), f"{label}\n{got}\n{expected}"
 
 
@@ -77,11 +81,37 @@ def on_meta(build):
         return build()
 
 
+def recorded(build):
+    with impl.init.deferred():
+        return build()
+
+
+def ties_of(tensors):
+    first_names = {}
+    return [first_names.setdefault(id(tensor), name) for name, tensor in tensors.items()]
+
+
+def assert_as_constructed(build):
+    """Under `deferred`, every tensor has the oracle's bits, class, ties and `requires_grad`."""
+    got = oracle.named_tensors(impl.init.initialize(recorded(build), seed=1, device="cpu"))
+    model, random_names = oracle.constructed(build, seed=1)
+    expected = oracle.named_tensors(model)
+    assert list(got) == list(expected)
+    assert ties_of(got) == ties_of(expected)
+    for name, tensor in expected.items():
+        assert (type(got[name]), got[name].requires_grad) == (type(tensor), tensor.requires_grad), name
+        assert_same_bits(got[name], tensor, name)
+    return model, random_names
+
+
 class Layers(nn.Module):
     def __init__(self, layers):
         super().__init__()
         for name, layer in layers.items():
             self.add_module(name, layer)
+
+    def reset_parameters(self):
+        """Its constructor leaves its children as they are."""
 
 
 def torch_layers():

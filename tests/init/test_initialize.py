@@ -1,5 +1,8 @@
 """The rules of `initialize`, on small modules."""
 
+import math
+
+import numpy as np
 import pytest
 import torch
 from torch import nn
@@ -14,8 +17,11 @@ class Holder(nn.Module):
         super().__init__()
         for name, tensor in (tensors or {"weight": blank(4, 6)}).items():
             self.register_parameter(name, nn.Parameter(tensor))
-        if reset:
-            self.reset_parameters = lambda: reset(self)
+        self.reset = reset
+
+    def reset_parameters(self):
+        if self.reset:
+            self.reset(self)
 
 
 def within(module):
@@ -198,6 +204,11 @@ def test_kept_tensors_stay_as_they_are(keep, reset):
         ({"seed": 1, "fn": "reset"}, "fn.*'reset'"),
         ({"seed": 1, "keep": ["wieght"]}, "keep='wieght'"),
         ({"seed": 1, "keep": [3]}, "keep must hold names"),
+        ({"seed": 1, "only": "wieght"}, "only='wieght'"),
+        ({"seed": 1, "generator": impl.Generator(1)}, "not both"),
+        ({"generator": 1}, "generator must be"),
+        ({"seed": 1, "device": "meta"}, "device must have memory"),
+        ({"seed": 1, "device": "nowhere"}, "device must name"),
     ],
 )
 def test_bad_arguments_write_nothing(keywords, message):
@@ -234,3 +245,101 @@ def test_without_a_seed_it_follows_torchs():
 
     assert torch.equal(weight(1), weight(1))
     assert not torch.equal(weight(1), weight(2))
+
+
+def test_a_generator_gives_one_call_and_its_first_is_its_seed():
+    def weight(**seeding):
+        return init.initialize(nn.Linear(9, 9), **seeding).weight
+
+    generator = impl.Generator(5)
+    assert torch.equal(weight(generator=generator), weight(seed=5))
+    assert not torch.equal(weight(generator=generator), weight(seed=5))
+    with pytest.raises(init.InitializationError):
+        init.initialize(within(Holder()), generator=generator)
+    assert generator.get_state()["calls"] == 2
+    assert torch.equal(*(weight(generator=torch.Generator().manual_seed(1)) for _ in range(2)))
+
+
+class HoldsOnlyChildren(nn.Sequential):
+    pass
+
+
+class Inherits(nn.Linear):
+    pass
+
+
+@pytest.mark.parametrize("build", [lambda: HoldsOnlyChildren(nn.Linear(2, 2)), lambda: Inherits(2, 2)])
+def test_a_class_that_does_not_say_how_it_is_initialised_is_named(build):
+    model = materialised(within(build()))
+    with pytest.raises(
+        init.InitializationError, match=rf"{type(model.part).__name__} \(module part\).*deferred.*reset"
+    ):
+        init.initialize(model, seed=1)
+    assert all(parameter.isnan().all() for parameter in model.parameters())
+    assert all(p.isfinite().all() for p in init.initialize(model, seed=1, fn=init.reset).parameters())
+
+
+def test_a_class_with_nothing_to_write_is_no_obstacle():
+    model = nn.Sequential(nn.Linear(2, 2), HoldsOnlyChildren(nn.ReLU()), materialised(Inherits(2, 2)))
+    assert init.initialize(model, seed=1, only="0")[2].weight.isnan().all()
+
+
+def looks_at_its_values(module):
+    while not (module.weight.abs() < 2).all():
+        module.weight.normal_()
+
+
+@pytest.mark.parametrize(
+    "reset",
+    [
+        lambda m: m.weight.normal_(),
+        lambda m: replace(m, torch.zeros(4, 6)),
+        lambda m: setattr(m.weight, "data", torch.zeros(4, 6)),
+        lambda m: (m.weight.normal_(), looks_at_its_values(m)),
+        lambda m: torch.linalg.svd(m.weight.normal_().float()),
+    ],
+)
+@pytest.mark.parametrize("last", [None, lambda m: m.weight.exponential_(), lambda m: 1 / 0])
+def test_a_refusal_leaves_the_model_untouched(reset, last):
+    model = nn.Sequential(Holder(reset), Holder(last))
+    weight = model[0].weight
+    with pytest.raises((init.InitializationError, ZeroDivisionError)):
+        init.initialize(model, seed=1)
+    assert model[0].weight is weight
+    assert weight.isnan().all()
+    assert init.initialize(model[:1], seed=1)[0].weight.isfinite().all()
+
+
+def test_the_dry_run_takes_no_numbers_from_a_modules_own_generators():
+    def weight(fn):
+        np.random.seed(0)
+        module = Holder(lambda m: init.normal_(m.weight, np.random.rand(), generator=m.generator))
+        module.generator = impl.Generator(3)
+        return init.initialize(module, seed=1, fn=fn).weight
+
+    assert_same_bits(weight(None), weight(init.reset))
+
+
+def test_device_allocates_and_keeps_ties():
+    def build():
+        model = nn.Sequential(nn.Embedding(3, 2), nn.Linear(2, 3), nn.BatchNorm1d(3))
+        model[1].weight = model[0].weight
+        return model
+
+    model = init.initialize(on_meta(build), seed=1, device="cpu")
+    assert model[1].weight is model[0].weight
+    assert_same_model(model, init.initialize(build(), seed=1))
+
+
+def test_an_attribute_that_stays_on_meta_is_named_and_nothing_is_allocated():
+    model = on_meta(lambda: nn.Linear(2, 2))
+    model.table = torch.ones(2, device="meta")
+    with pytest.raises(init.InitializationError, match="attributes table"):
+        init.initialize(model, seed=1, device="cpu")
+    assert model.weight.is_meta
+
+
+def test_a_random_parameter_that_overflows_is_named():
+    with pytest.raises(init.InitializationError, match=r"NaN values to part\.weight"):
+        init.initialize(within(Holder(lambda m: m.weight.normal_().log_())), seed=1)
+    init.initialize(within(Holder(lambda m: m.weight.fill_(-math.inf))), seed=1)

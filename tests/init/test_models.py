@@ -135,3 +135,20 @@ def test_a_placeholder_may_not_hide_a_tied_padding_row():
     stage.model.embed_tokens = nn.Identity()
     with pytest.raises(ValueError, match=r"lm_head\.weight is tied to model\.embed_tokens\.weight"):
         init.initialize(materialised(stage), seed=1)
+
+
+def test_ties_that_to_empty_has_undone_are_restored():
+    model = through_initialize(support.tied_llama, seed=1)
+    assert model.lm_head.weight is model.model.embed_tokens.weight
+
+
+def test_a_foreign_class_under_a_transformers_model_is_named():
+    class Head(nn.Linear):
+        def reset_parameters(self):
+            nn.init.zeros_(self.weight)
+
+    model = support.vit()
+    model.classifier = Head(32, 5)
+    with pytest.raises(init.InitializationError, match=r"Head \(module classifier\)"):
+        init.initialize(model, seed=1)
+    assert_same_model(init.initialize(model, seed=1, fn=init.reset), init.initialize(support.vit(), seed=1))

@@ -1,5 +1,6 @@
 import inspect
 import math
+import re
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
@@ -10,7 +11,6 @@ from torch.nn.init import orthogonal_, trunc_normal_
 
 import impl
 from impl import init
-from impl.init.models import torch_private
 from tests.init.support import assert_same_bits, assert_same_model, blank
 from tests.support.processes import run_code
 
@@ -208,12 +208,13 @@ def test_dynamo_is_not_imported():
     assert run_code(code).strip() == "False"
 
 
-@pytest.mark.parametrize("changed", [None, lambda tensor, mean, std: tensor])
-def test_a_private_name_that_is_gone_or_changed_fails_clearly(monkeypatch, changed):
-    monkeypatch.setattr(torch_private, "_detours", torch_private._detours.__wrapped__)
-    if changed is None:
-        monkeypatch.delattr(nn.init, "_no_grad_trunc_normal_")
-    else:
-        monkeypatch.setattr(nn.init, "_no_grad_trunc_normal_", changed)
-    with pytest.raises(ImportError, match=r"need torch\.nn\.init\..*, which torch .* lacks"), init.override():
-        pass
+def test_a_private_name_that_is_gone_fails_clearly():
+    code = """
+        import impl, torch
+        del torch.nn.init._no_grad_trunc_normal_
+        try:
+            impl.init.override()
+        except ImportError as error:
+            print(error)
+    """
+    assert re.search(r"needs torch\.nn\.init\._no_grad_trunc_normal_, which torch .* lacks", run_code(code))

@@ -1,73 +1,134 @@
-"""torch's random calls as `impl.init`'s. They name no seed, so the running scope gives their streams."""
+"""torch's random calls as `impl.init`'s. They name no seed, so the running scope gives their streams.
 
+Each function here gives the call's result, or None if the call stays torch's.
+"""
+
+import functools
 import math
+from collections.abc import Callable
 from typing import Any
 
 import torch
+from torch import Tensor
 
-from impl.core import dtypes
 from impl.init.distributions import normal_, trunc_normal_, uniform_
 from impl.init.matrices import orthogonal_
+from impl.init.models import patch
 from impl.init.models.operators import Call, aten
 from impl.init.models.shard_views import ShardView
+from impl.init.models.torch_private import torchs_initializer
+from impl.rng.scope import current
 
-_UNIFORM = (aten.uniform_, aten.rand, aten.rand_like)
-_NORMAL = (aten.normal_, aten.randn, aten.randn_like, aten.normal)
-_UNIFORM_IN_PLACE, _NORMAL_IN_PLACE = aten.uniform_.default, aten.normal_.default
-_INITIALIZERS: dict[str, Any] = {"trunc_normal_": trunc_normal_, "orthogonal_": orthogonal_}
+_FLOATS = frozenset({torch.bfloat16, torch.float16, torch.float32, torch.float64})
 _TENSOR_OPTIONS = ("dtype", "layout", "device", "pin_memory", "memory_format", "names")
 
 
-def reroute_plain(operator: Any, args: tuple[Any, ...]) -> Any:
-    """As `reroute`, sooner, for the two calls that make up most of a model's: no subclass, no keyword."""
-    if operator is _UNIFORM_IN_PLACE:
-        return uniform_(*args) if _is_supported(args[0]) else None
-    return normal_(*args) if operator is _NORMAL_IN_PLACE and _is_supported(args[0]) else None
-
-
-def reroute(call: Call) -> Any:
-    """The call's result, or None if it stays torch's."""
-    packet, named = call.operator.overloadpacket, call.named()
-    if packet not in _UNIFORM + _NORMAL or named.get("generator") is not None:
+def _uniform(tensor: Tensor, low: float = 0.0, high: float = 1.0, generator: object = None) -> Tensor | None:
+    if generator is not None or (target := _target(tensor)) is None:
         return None
-    if packet is aten.normal and "size" not in named:
+    uniform_(target, low, high)
+    return tensor
+
+
+def _normal(tensor: Tensor, mean: float = 0.0, std: float = 1.0, generator: object = None) -> Tensor | None:
+    if generator is not None or (target := _target(tensor)) is None:
         return None
-    result = _result_of(call, named)
-    target = torch.view_as_real(result) if result.is_complex() else _in_stream_order(result)
-    if not _is_supported(target):
+    normal_(target, mean, std if target.dtype is tensor.dtype else std / math.sqrt(2))
+    return tensor
+
+
+def _target(tensor: Tensor) -> Tensor | None:
+    """What takes the stream in its place, or None if `impl` cannot fill it."""
+    if tensor.dtype not in _FLOATS:
+        return _target(torch.view_as_real(tensor)) if tensor.is_complex() else None
+    if type(tensor) is ShardView and tensor.is_reshaping():
+        return tensor.whole  # It has the DTensor's stream, though its shards may be no boxes of it.
+    return tensor if tensor.layout is torch.strided else None
+
+
+def _new(
+    fill: Callable[..., Tensor | None], operator: Any, /, *args: object, **kwargs: object
+) -> Tensor | None:
+    named = Call(operator, args, kwargs).named()
+    if named.get("generator") is not None:
         return None
-    if packet in _UNIFORM:
-        uniform_(target, named.get("from", 0.0), named.get("to", 1.0))
-    else:
-        std = named.get("std", 1.0)
-        normal_(target, named.get("mean", 0.0), std / math.sqrt(2) if result.is_complex() else std)
-    return result
-
-
-def reroute_initializer(name: str, tensor: Any, numbers: tuple[Any, ...]) -> bool:
-    if supported := _is_supported(tensor):
-        _INITIALIZERS[name](tensor if name == "orthogonal_" else _in_stream_order(tensor), *numbers)
-    return supported
-
-
-def _result_of(call: Call, named: dict[str, Any]) -> Any:
-    if "out" in named:
-        shape = named["size"] if "size" in named else named["self"].shape
-        return named["out"] if named["out"].shape == tuple(shape) else named["out"].resize_(shape)
-    if call.traits.written:
-        return named["self"]
     options = {name: named[name] for name in _TENSOR_OPTIONS if name in named}
-    return (
-        torch.empty(named["size"], **options)
-        if "size" in named
-        else torch.empty_like(named["self"], **options)
-    )
+    if "out" in named:
+        shape = tuple(named["size"] if "size" in named else named["self"].shape)
+        result = named["out"] if named["out"].shape == shape else named["out"].resize_(shape)
+    elif "size" in named:
+        result = torch.empty(named["size"], **options)
+    else:
+        result = torch.empty_like(named["self"], **options)
+    return fill(result, *(named[name] for name in ("mean", "std") if name in named))
 
 
-def _in_stream_order(tensor: Any) -> Any:
-    """A mere reshaping of a DTensor has the DTensor's stream, though its shards may be no boxes of it."""
-    return tensor.whole if isinstance(tensor, ShardView) and tensor.is_reshaping() else tensor
+def _overloads(*packets: Any) -> list[Any]:
+    return [getattr(packet, name) for packet in packets for name in packet.overloads()]
 
 
-def _is_supported(tensor: Any) -> bool:
-    return dtypes.name_of(tensor.dtype) in dtypes.FLOATS and tensor.layout is torch.strided
+FILLS: dict[object, Callable[..., Tensor | None]] = {
+    aten.uniform_.default: _uniform,
+    aten.normal_.default: _normal,
+    **{op: functools.partial(_new, _uniform, op) for op in _overloads(aten.rand, aten.rand_like)},
+    **{
+        op: functools.partial(_new, _normal, op)
+        for op in [
+            *_overloads(aten.randn, aten.randn_like),
+            aten.normal.float_float,
+            aten.normal.float_float_out,
+        ]
+    },
+}
+
+
+def _trunc_normal(
+    torchs: Callable[..., Tensor],
+    tensor: Tensor,
+    mean: float,
+    std: float,
+    a: float,
+    b: float,
+    generator: object = None,
+) -> Tensor:
+    if not _is_rerouted(tensor, generator) or (target := _target(tensor)) is None:
+        return torchs(_noting_a_lost_write(tensor), mean, std, a, b, generator)
+    trunc_normal_(target, mean, std, a, b)
+    return tensor
+
+
+def _orthogonal(
+    torchs: Callable[..., Tensor], tensor: Tensor, gain: float = 1, generator: object = None
+) -> Tensor:
+    if not _is_rerouted(tensor, generator):
+        return torchs(_noting_a_lost_write(tensor), gain, generator)
+    return orthogonal_(tensor, gain)
+
+
+def _left_to_torch(torchs: Callable[..., Tensor], tensor: Tensor, *args: object, **kwargs: object) -> Tensor:
+    return torchs(_noting_a_lost_write(tensor), *args, **kwargs)
+
+
+def _is_rerouted(tensor: Tensor, generator: object) -> bool:
+    is_supported = tensor.dtype in _FLOATS and tensor.layout is torch.strided
+    return current.scope is not None and generator is None and is_supported
+
+
+def _noting_a_lost_write(tensor: Tensor) -> Tensor:
+    """These four pass over a meta tensor without a trace, where other writes raise its version."""
+    if tensor.is_meta:
+        torch.autograd.graph.increment_version(tensor)
+    return tensor
+
+
+INITIALIZERS = patch.Patches(
+    patch.of_function(
+        torchs_initializer("trunc_normal_", "tensor", "mean", "std", "a", "b", "generator"), _trunc_normal
+    ),
+    patch.of_function(torchs_initializer("orthogonal_", "tensor", "gain", "generator"), _orthogonal),
+    patch.of_function(torchs_initializer("dirac_", "tensor", "groups"), _left_to_torch),
+    patch.of_function(
+        torchs_initializer("sparse_", "tensor", "sparsity", "std", "generator"), _left_to_torch
+    ),
+)
+"""The functions of `torch.nn.init` that a dispatch mode would see only in pieces, or not at all."""

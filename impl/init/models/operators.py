@@ -1,12 +1,15 @@
 """What an ATen operator does to its arguments."""
 
 import functools
-from collections.abc import Callable
-from typing import Any, NamedTuple
+from collections.abc import Callable, Iterable
+from typing import Any, NamedTuple, TypeVar
 
 import torch
+from torch import Tensor
 
 from impl.init.models.torch_private import parameters_of
+
+T = TypeVar("T")
 
 aten: Any = torch.ops.aten
 
@@ -15,7 +18,8 @@ _ALLOCATING = ("empty", "empty_like", "empty_strided", "empty_permuted", "new_em
 
 
 class Traits(NamedTuple):
-    names: tuple[str, ...] = ()
+    name: str = ""
+    parameters: tuple[str, ...] = ()
     written: tuple[str, ...] = ()
     overwrites: bool = False
     """It sets every element of what it writes, whatever was there."""
@@ -23,6 +27,8 @@ class Traits(NamedTuple):
     random: bool = False
     allocates: bool = False
     is_view: bool = False
+    reveals_values: bool = False
+    """It may give a Python number, or a shape, that depends on the elements."""
 
 
 @functools.cache
@@ -31,15 +37,18 @@ def traits_of(operator: Any) -> Traits:
         return Traits()
     name, tags = operator.overloadpacket.__name__, operator.tags
     written = [] if torch.Tag.inplace_view in tags else [p for p in parameters if p.is_write]
-    overwrites = name in _OVERWRITING
+    random = torch.Tag.nondeterministic_seeded in tags
+    draws_in_place = random and name.endswith("_") and "relu" not in name and "dropout" not in name
     return Traits(
-        names=tuple(parameter.name for parameter in parameters),
+        name=name,
+        parameters=tuple(parameter.name for parameter in parameters),
         written=tuple(parameter.name for parameter in written),
-        overwrites=overwrites or any(parameter.kwarg_only for parameter in written),
-        elementwise=overwrites or torch.Tag.pointwise in tags,
-        random=torch.Tag.nondeterministic_seeded in tags,
+        overwrites=name in _OVERWRITING or draws_in_place or any(p.kwarg_only for p in written),
+        elementwise=name in _OVERWRITING or torch.Tag.pointwise in tags,
+        random=random,
         allocates=name in _ALLOCATING,
         is_view=operator.is_view,
+        reveals_values=torch.Tag.data_dependent_output in tags or torch.Tag.dynamic_output_shape in tags,
     )
 
 
@@ -54,39 +63,57 @@ class Call(NamedTuple):
 
     def named(self) -> dict[str, Any]:
         """The arguments that were given. Trailing defaults are absent."""
-        return dict(zip(self.traits.names, self.args, strict=False), **self.kwargs)
+        return dict(zip(self.traits.parameters, self.args, strict=False), **self.kwargs)
 
-    def tensors(self) -> list[Any]:
-        return _tensors_in([*self.args, *self.kwargs.values()])
+    def tensors(self) -> list[Tensor]:
+        return instances_in([*self.args, *self.kwargs.values()], Tensor)
 
-    def written(self) -> list[Any]:
-        named = self.named()
-        return _tensors_in([named.get(name) for name in self.traits.written])
+    def written(self) -> list[Tensor]:
+        return instances_in(map(self.named().get, self.traits.written), Tensor)
 
-    def sole_target(self) -> Any:
+    def sole_target(self) -> Tensor | None:
         """The tensor that it writes and returns, or None if it writes none or several."""
         names = self.traits.written
         target = self.named().get(names[0]) if len(names) == 1 else None
-        return target if isinstance(target, torch.Tensor) else None
+        return target if isinstance(target, Tensor) else None
 
-    def mapped(self, change: Callable[[Any], Any]) -> "Call":
-        """The same call on `change(tensor)` for each tensor."""
+    def draws(self) -> bool:
+        """Attention and dropout are marked as random even where they are switched off."""
+        if not self.traits.random:
+            return False
+        named = self.named()
+        is_off = "dropout_p" in self.traits.parameters and not named.get("dropout_p")
+        return not is_off and named.get("train") is not False
 
-        def changed(value: Any) -> Any:
-            if isinstance(value, list | tuple):
-                return [changed(item) for item in value]
-            return change(value) if isinstance(value, torch.Tensor) else value
+    def mapped(self, change: Callable[[Any], object], kind: type = Tensor) -> "Call":
+        """The same call on `change(x)` for each tensor, or for each instance of another kind."""
+        kwargs = {name: map_instances(value, kind, change) for name, value in self.kwargs.items()}
+        return Call(self.operator, map_instances(self.args, kind, change), kwargs)
 
-        kwargs = {name: changed(value) for name, value in self.kwargs.items()}
-        return Call(self.operator, tuple(map(changed, self.args)), kwargs)
+    def updated(self, **kwargs: object) -> "Call":
+        return Call(self.operator, self.args, self.kwargs | kwargs)
 
-    def on(self, first: Any) -> Any:
+    def on(self, first: Tensor) -> Any:
         return self.operator(first, *self.args[1:], **self.kwargs)
 
     def run(self) -> Any:
         return self.operator(*self.args, **self.kwargs)
 
 
-def _tensors_in(values: list[Any]) -> list[Any]:
-    items = [item for value in values for item in (value if isinstance(value, list | tuple) else [value])]
-    return [item for item in items if isinstance(item, torch.Tensor)]
+def instances_in(values: Iterable[object], kind: type[T]) -> list[T]:
+    """Those among the values, and in lists and tuples among them."""
+    found = []
+    for value in values:
+        if isinstance(value, kind):
+            found.append(value)
+        elif isinstance(value, list | tuple):
+            found += instances_in(value, kind)
+    return found
+
+
+def map_instances(value: Any, kind: type, change: Callable[[Any], object]) -> Any:
+    if isinstance(value, kind):
+        return change(value)
+    if type(value) in (list, tuple):
+        return type(value)(map_instances(item, kind, change) for item in value)
+    return value

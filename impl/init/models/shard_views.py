@@ -3,32 +3,42 @@
 torch's own `weight[i]` on a row-sharded DTensor is a gathered copy, so a write to it is lost in silence.
 """
 
+from __future__ import annotations
+
 import functools
 from collections.abc import Callable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import torch
+from torch import Tensor
 
 from impl.arrays import sharding
 from impl.arrays.kinds import is_dtensor
+from impl.arrays.sharding import Box, slices_of
+from impl.core.layout import reach
 from impl.init.deterministic import eye_
+from impl.init.models.layouts import Layout, Slicing
 from impl.init.models.operators import Call, aten
 from impl.init.models.torch_private import make_wrapper, no_torch_function, untraced
+
+if TYPE_CHECKING:
+    from torch.distributed.device_mesh import DeviceMesh
+    from torch.distributed.tensor import DTensor
 
 # torch does these on the shard itself, and they keep every element.
 _ALIASING = (aten.detach, aten.alias, aten.t, aten.transpose, aten.permute)
 
 
-class ShardView(torch.Tensor):
+class ShardView(Tensor):
     """Holds no elements. `twin` is the same view of a meta tensor that has the strides of `whole`."""
 
-    whole: Any
-    twin: Any
-    torchs_own: Callable[[], Any]
+    whole: DTensor
+    twin: Tensor
+    torchs_own: Callable[[], Tensor]
 
     __torch_function__ = no_torch_function
 
-    def __new__(cls, whole: Any, twin: Any, torchs_own: Callable[[], Any]) -> "ShardView":
+    def __new__(cls, whole: DTensor, twin: Tensor, torchs_own: Callable[[], Tensor]) -> ShardView:
         with torch.inference_mode(whole.is_inference()):
             view = make_wrapper(cls, *_geometry(twin), dtype=whole.dtype, device=whole.device)
         view.whole, view.twin, view.torchs_own = whole, twin, torchs_own
@@ -36,7 +46,13 @@ class ShardView(torch.Tensor):
 
     @classmethod
     @untraced
-    def __torch_dispatch__(cls, operator: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+    def __torch_dispatch__(  # type: ignore[override]
+        cls,
+        operator: Any,
+        types: tuple[type, ...],
+        args: tuple[Any, ...] = (),
+        kwargs: dict[str, Any] | None = None,
+    ) -> Any:
         call = Call(operator, args, kwargs or {})
         if call.traits.is_view:
             return view_through(call)
@@ -48,16 +64,16 @@ class ShardView(torch.Tensor):
         raise ValueError(f"{operator} cannot reach the shards through a view of a DTensor")
 
     @property
-    def device_mesh(self) -> Any:
+    def device_mesh(self) -> DeviceMesh:
         return self.whole.device_mesh
 
-    def full_tensor(self) -> Any:
+    def full_tensor(self) -> Tensor:
         return _gathered(self.whole).as_strided(*_geometry(self.twin))
 
     def is_reshaping(self) -> bool:
         return self.twin.is_contiguous() and self.whole.is_contiguous() and self.numel() == self.whole.numel()
 
-    def local_part(self) -> tuple[Any, tuple[range, ...]]:
+    def local_part(self) -> tuple[Tensor, Box]:
         if (part := self.local_box()) is None:
             raise ValueError(
                 f"a view of shape {tuple(self.shape)} and strides {self.stride()} cuts across the axes of a "
@@ -65,38 +81,26 @@ class ShardView(torch.Tensor):
             )
         return part
 
-    def local_box(self) -> tuple[Any, tuple[range, ...]] | None:
+    def local_box(self) -> tuple[Tensor, Box] | None:
         """As `sharding.local_box`, or None unless each of its axes runs along its own axis of `whole`."""
         local, held = sharding.local_box(self.whole)
         nothing = local.new_empty((0,) * max(self.ndim, 1)), (range(0),) * self.ndim
         if not self.numel():
             return nothing
-        if (traced := _trace(self.twin, self.whole)) is None:
+        if (slicing := Slicing.of(Layout.of(self.twin), Layout.of(self.whole)._replace(offset=0))) is None:
             return None
-        box, strides, offset = [range(1)] * self.ndim, [1] * self.ndim, local.storage_offset()
-        for axis, (own_axis, taken) in enumerate(traced):
-            before, through = (
-                len(range(taken.start, end, taken.step)) for end in (held[axis].start, held[axis].stop)
-            )
-            if not (mine := range(len(taken))[before:through]):
-                return nothing
-            offset += (taken[before] - held[axis].start) * local.stride(axis)
-            if own_axis is not None:
-                box[own_axis], strides[own_axis] = mine, taken.step * local.stride(axis)
-        return local.detach().as_strided(list(map(len, box)), strides, offset), tuple(box)
+        return slicing.part(local, held) or nothing
 
-    def __repr__(self, *, tensor_contents: Any = None) -> str:  # type: ignore[override]
+    def __repr__(self, *, tensor_contents: object = None) -> str:  # type: ignore[override]
         return f"<view of shape {tuple(self.shape)} of a DTensor of shape {tuple(self.whole.shape)}>"
 
 
-def can_follow(dtensor: Any) -> bool:
-    dense = dtensor.numel() == 1 + sum(
-        (n - 1) * s for n, s in zip(dtensor.shape, dtensor.stride(), strict=True)
-    )
+def can_follow(dtensor: DTensor) -> bool:
+    dense = dtensor.numel() == 1 + reach(dtensor.shape, dtensor.stride())[1]
     return dense and not any(placement.is_partial() for placement in dtensor.placements)
 
 
-def view_through(call: Call) -> Any:
+def view_through(call: Call) -> Tensor | list[ShardView]:
     """Take a view of a DTensor or of a `ShardView`."""
     source = call.args[0]
     if is_dtensor(source) and call.operator.overloadpacket in _ALIASING:
@@ -119,9 +123,9 @@ def torch_can_write(call: Call) -> bool:
     return call.traits.random or (call.traits.elementwise and all(map(is_dtensor, call.tensors())))
 
 
-def write_through(call: Call) -> Any:
+def write_through(call: Call) -> Tensor:
     """Write a DTensor or a `ShardView`: its own elements where that will do, else a gathered copy."""
-    target = call.sole_target()
+    [target] = call.written()
     view = _as_view(target)
     if target.is_meta:
         return target
@@ -129,9 +133,9 @@ def write_through(call: Call) -> Any:
     if part and call.operator.overloadpacket is aten.eye:
         eye_(target)
     elif part and call.traits.elementwise:
-        local, box = part[0], _slices(part[1])
+        local, box = part[0], slices_of(part[1])
 
-        def own_part(tensor: Any) -> Any:
+        def own_part(tensor: Tensor) -> Tensor:
             if tensor is target:
                 return local
             return _plain(tensor).expand(view.shape)[box] if tensor.ndim else _plain(tensor)
@@ -142,7 +146,7 @@ def write_through(call: Call) -> Any:
         copy = full.as_strided(*_geometry(view.twin))
         call.mapped(lambda tensor: copy if tensor is target else _plain(tensor)).run()
         local, held = sharding.local_box(view.whole)
-        local.copy_(full[_slices(held)])
+        local.copy_(full[slices_of(held)])
     return target
 
 
@@ -160,38 +164,17 @@ def _as_view(tensor: Any) -> ShardView:
     )
 
 
-def _like(dtensor: Any, device: Any) -> Any:
+def _like(dtensor: DTensor, device: torch.device | str) -> Tensor:
     return torch.empty_strided(dtensor.shape, dtensor.stride(), dtype=dtensor.dtype, device=device)
 
 
-def _gathered(dtensor: Any) -> Any:
-    return _like(dtensor, dtensor.device).copy_(dtensor.detach().full_tensor())
+def _gathered(dtensor: DTensor) -> Tensor:
+    return _like(dtensor, dtensor.device).copy_(_plain(dtensor.detach()))
 
 
-def _plain(tensor: Any) -> Any:
-    return tensor.full_tensor() if is_dtensor(tensor) or isinstance(tensor, ShardView) else tensor
+def _plain(tensor: Tensor) -> Tensor:
+    return tensor.full_tensor() if hasattr(tensor, "full_tensor") else tensor
 
 
-def _geometry(tensor: Any) -> tuple[Any, Any, int]:
-    return tensor.shape, tensor.stride(), tensor.storage_offset()
-
-
-def _slices(box: tuple[range, ...]) -> tuple[slice, ...]:
-    return tuple(slice(span.start, span.stop) for span in box)
-
-
-def _trace(twin: Any, whole: Any) -> list[tuple[int | None, range]] | None:
-    """For each axis of `whole`: the view's axis that runs along it, if any, and the indices that it takes."""
-    shape, strides = whole.shape, whole.stride()
-    starts = [twin.storage_offset() // stride % size for size, stride in zip(shape, strides, strict=True)]
-    traced: list[tuple[int | None, range]] = [(None, range(start, start + 1)) for start in starts]
-    for own_axis, (size, stride) in enumerate(zip(twin.shape, twin.stride(), strict=True)):
-        if size > 1:
-            axis = next((i for i, step in enumerate(strides) if step <= stride < step * shape[i]), None)
-            if axis is None or stride % strides[axis] or traced[axis][0] is not None:
-                return None
-            step = stride // strides[axis]
-            traced[axis] = own_axis, range(starts[axis], starts[axis] + size * step, step)
-            if traced[axis][1][-1] >= shape[axis]:
-                return None
-    return traced
+def _geometry(tensor: Tensor) -> tuple[torch.Size, tuple[int, ...], int]:
+    return tensor.shape, tensor.stride(), int(tensor.storage_offset())

@@ -1,32 +1,33 @@
 """A model's modules and tensors, under the names that they have without wrappers."""
 
-import fnmatch
-import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-import torch
+from torch import Tensor, nn
 
+from impl.core.torch_import import loaded
 from impl.init.models import torch_private
 
-_REPLICATORS = (torch.nn.parallel.DistributedDataParallel, torch.nn.DataParallel)
+_REPLICATORS = (nn.parallel.DistributedDataParallel, nn.DataParallel)
+_TORCHS_ATTRIBUTES = frozenset(vars(nn.Module()))
+_HOLDERS = (Tensor, nn.Module, list, tuple, dict)
 
 
 class Slot(NamedTuple):
-    """Where a module holds a parameter or a buffer."""
+    """Where a module holds a tensor: in one of its two tables, in an attribute, or in a container there."""
 
     name: str
-    table: dict[str, Any]
-    key: str
+    table: Any
+    key: Any
 
     @property
-    def tensor(self) -> Any:
+    def tensor(self) -> Tensor:
         return self.table[self.key]
 
 
 class Node(NamedTuple):
     name: str
-    module: Any
+    module: nn.Module
     transformers_model: Any
     """The nearest one that encloses the module, or None."""
     children: list["Node"]
@@ -42,6 +43,7 @@ class Node(NamedTuple):
         yield self
 
     def own_slots(self) -> list[Slot]:
+        """Its parameters and buffers."""
         return [
             Slot(joined(self.name, key), table, key)
             for table in torch_private.tensor_tables(self.module)
@@ -51,6 +53,22 @@ class Node(NamedTuple):
 
     def slots(self) -> list[Slot]:
         return [slot for node in self.parents_first() for slot in node.own_slots()]
+
+    def unregistered(self, kind: type = Tensor) -> list[Slot]:
+        """The tensors or modules in its plain attributes, and in lists, tuples and dicts there."""
+        attributes = vars(self.module)
+        pending = [
+            Slot(joined(self.name, key), attributes, key)
+            for key, held in attributes.items()
+            if key not in _TORCHS_ATTRIBUTES and isinstance(held, _HOLDERS)
+        ]
+        seen = set()
+        for name, table, key in pending:
+            if isinstance(held := table[key], list | tuple | dict) and id(held) not in seen:
+                seen.add(id(held))
+                items = held.items() if isinstance(held, dict) else enumerate(held)
+                pending += [Slot(f"{name}.{at}", held, at) for at, x in items if isinstance(x, _HOLDERS)]
+        return [slot for slot in pending if isinstance(slot.tensor, kind)]
 
     def is_absent(self) -> bool:
         """Whether it has tensors, and they are all on the meta device."""
@@ -63,72 +81,52 @@ class Node(NamedTuple):
                     found |= tensor is not None
         return found
 
+    def description(self) -> str:
+        return f"module {self.name}" if self.name else "the root module"
 
-def tree_of(model: torch.nn.Module) -> Node:
+
+def tree_of(model: nn.Module, name: str = "", seen: set[int] | None = None) -> Node:
     """A module that appears twice is listed once, under its first name."""
-    seen = set()
+    seen = set() if seen is None else seen
 
-    def node_of(name: str, module: Any, enclosing: Any) -> Node:
-        module = _unwrapped(module)
+    def node_of(name: str, module: nn.Module, enclosing: object) -> Node:
         seen.add(id(module))
         enclosing = module if torch_private.is_transformers_model(module) else enclosing
         children = [
             node_of(joined(name, key), child, enclosing)
-            for key, child in torch_private.children_of(module).items()
-            if child is not None and id(_unwrapped(child)) not in seen
+            for key, wrapped in torch_private.children_of(module).items()
+            if wrapped is not None and id(child := unwrapped(wrapped)) not in seen
         ]
         return Node(name, module, enclosing, children)
 
-    return node_of("", model, None)
+    return node_of(name, unwrapped(model), None)
+
+
+def every_node(root: Node) -> list[Node]:
+    """The tree's nodes, and then those of modules that it holds without registering them."""
+    nodes = list(root.parents_first())
+    seen = {id(node.module) for node in nodes}
+    for node in nodes:
+        for name, table, key in node.unregistered(nn.Module):
+            if id(unwrapped(table[key])) not in seen:
+                nodes += tree_of(table[key], name, seen).parents_first()
+    return nodes
 
 
 def joined(prefix: str, name: str) -> str:
     return f"{prefix}.{name}" if prefix else name
 
 
-def _encloses(module_name: str, name: str) -> bool:
-    return f"{name}.".startswith(f"{module_name}.")
-
-
-def kept_names(root: Node, keep: Any) -> set[str]:
-    """The tensors that `keep` names, by their own name, by a module's, or by a shell pattern."""
-    patterns = list(keep) if isinstance(keep, Iterable) and not isinstance(keep, str) else [keep]
-    names, kept = [slot.name for slot in root.slots()] if patterns else [], set()
-    for pattern in patterns:
-        if not isinstance(pattern, str):
-            raise TypeError(
-                f"keep must hold names of parameters, buffers or modules; got a {type(pattern).__name__}"
-            )
-        found = {
-            name for name in names if fnmatch.fnmatchcase(name, pattern) or name.startswith(f"{pattern}.")
-        }
-        if not found and not _may_be_elsewhere(root, pattern):
-            raise ValueError(f"keep={pattern!r} names no parameter or buffer; names are like {names[:3]}")
-        kept |= found
-    return kept
-
-
-def _may_be_elsewhere(root: Node, pattern: str) -> bool:
-    """Whether it names something in a layer that a pipeline stage has replaced by a placeholder."""
-    return any(
-        child is None or not tree_of(child).slots()
-        for node in root.parents_first()
-        for key, child in torch_private.children_of(node.module).items()
-        if _encloses(joined(node.name, key), pattern)
-    )
-
-
-def _unwrapped(module: Any) -> Any:
-    fsdp = sys.modules.get("torch.distributed.fsdp")
-    if fsdp is not None and isinstance(module, fsdp.FullyShardedDataParallel):
+def unwrapped(module: nn.Module) -> nn.Module:
+    if isinstance(module, loaded("torch.distributed.fsdp", "FullyShardedDataParallel") or ()):
         raise TypeError(
             "model holds a FullyShardedDataParallel, whose flat shards do not say where they belong: "
             "initialize the model before wrapping it, or use fully_shard"
         )
     if isinstance(module, _REPLICATORS):
-        return _unwrapped(module.module)
+        return unwrapped(module.module)
     children = torch_private.children_of(module)
     for key in torch_private.WRAPPED_MODULES:
-        if key in children:
-            return _unwrapped(children[key])
+        if (child := children.get(key)) is not None:
+            return unwrapped(child)
     return module

@@ -1,0 +1,1 @@
+"""`initialize` without a record: a function runs on each module, and streams come from names."""

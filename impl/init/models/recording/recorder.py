@@ -1,0 +1,166 @@
+"""The state of one block: it writes down calls, and gives the values that are known already."""
+
+from __future__ import annotations
+
+import pickle
+import threading
+from collections.abc import Callable, Sequence
+from typing import NoReturn, ParamSpec, TypeVar
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from impl.arrays.kinds import is_plain_tensor
+from impl.init.models.errors import InitializationError
+from impl.init.models.operators import Call
+from impl.init.models.recording import graph, whole
+from impl.init.models.recording.constants import Constant
+from impl.init.models.recording.graph import Locality, Step, Storage, storage_of
+from impl.init.models.recording.live import plan_of
+from impl.init.models.recording.streams import Streams
+from impl.init.models.torch_private import without_dispatch, without_functions
+from impl.rng.generator import Generator
+from impl.rng.seeding import AnyGenerator
+
+P = ParamSpec("P")
+R = TypeVar("R")
+
+META, CPU = torch.device("meta"), torch.device("cpu")
+
+
+class _Running(threading.local):
+    recorder: Recorder | None = None
+
+
+running = _Running()
+
+
+class Recorder:
+    def __init__(self) -> None:
+        self.by_name = Generator(0)
+        """Stands for the stream that a name will give."""
+        self.inherited_device: torch.device | None = None
+        """What "meta" means for now: torch's C++ takes it from a deferred argument."""
+        self.is_autocasting = False
+        """Autocast passes over meta tensors, and is switched off by the time that a dispatch mode runs."""
+        self.modules: dict[int, torch.nn.Module] = {}
+        """Those that the block has worked on, the latest last."""
+        self.refusal: InitializationError | None = None
+        self.is_aside = self.was_reseeded = False
+        self._token, self._draws = object(), 0
+        self._numpy_state, self._torch_seed = _numpy_state(), torch.initial_seed()
+
+    def refuse(self, cause: str, remedy: str) -> NoReturn:
+        """The block ends with this error even if the constructor catches it."""
+        self.refusal = InitializationError(f"impl.init.deferred cannot record {cause}: {remedy}")
+        raise self.refusal
+
+    def refuse_real_draw(self, operator: str) -> NoReturn:
+        self.refuse(
+            f"{operator} drawing into real memory, such as an array or a tensor from before the block",
+            "draw into a new tensor, or give that draw a seed or generator of its own",
+        )
+
+    def refuse_subclass(self, tensor: Tensor) -> NoReturn:
+        self.refuse(f"work on a {type(tensor).__name__}", "quantize or shard the model after the block")
+
+    def aside(self, action: Callable[P, R], /, *args: P.args, **kwargs: P.kwargs) -> R:
+        """Run it unrecorded, on tensors as they really are. The methods below must be called so."""
+        was_aside = self.is_aside
+        try:
+            self.is_aside = True
+            with without_functions(), without_dispatch():
+                return action(*args, **kwargs)
+        finally:
+            self.is_aside = was_aside
+
+    def add(
+        self,
+        call: Call,
+        inputs: Sequence[Tensor] = (),
+        targets: Sequence[Tensor] = (),
+        results: Sequence[Tensor | None] = (),
+        *,
+        overwrites: bool = True,
+        locality: Locality = Locality.ANYTHING,
+        generator: AnyGenerator | None = None,
+        default_dtype: torch.dtype | None = None,
+    ) -> None:
+        """Write down a call on deferred tensors, as a `Step`."""
+        if _numpy_state() != self._numpy_state:
+            self.refuse(
+                "a draw from numpy.random, which the seed does not control",
+                "draw with torch or impl, or from a seeded numpy.random.default_rng",
+            )
+        values = {id(tensor): graph.value_of(tensor) for tensor in call.tensors()}
+        if any(values[id(target)].storage.owner is not self._token for target in targets):
+            self.refuse("a write to a tensor of an earlier block", "do it in the block that made the tensor")
+        is_named = generator is self.by_name
+        Step(
+            call.mapped(lambda tensor: values[id(tensor)]),
+            reads=[values[id(tensor)] for tensor in inputs],
+            targets=[values[id(tensor)] for tensor in targets],
+            results=[None if result is None else graph.value_of(result) for result in results],
+            overwrites=overwrites,
+            locality=locality,
+            draw=self._next_draw() if is_named else None,
+            generator=None if is_named else generator,
+            default_dtype=default_dtype,
+        )
+
+    def _next_draw(self) -> int:
+        if self.was_reseeded or torch.initial_seed() != self._torch_seed:
+            self.refuse(
+                "a draw after torch.manual_seed or set_rng_state, since streams come from names",
+                "seed before the block, or pass generator=torch.Generator().manual_seed(...) to that draw",
+            )
+        self._draws += 1
+        return self._draws - 1
+
+    def blank(self, meta_tensor: Tensor, device: torch.device) -> Tensor:
+        """Make it a deferred tensor, which nothing has written."""
+        graph.register(meta_tensor, Storage(device, meta_tensor.untyped_storage().nbytes(), self._token))
+        return meta_tensor
+
+    def blank_like(self, tensor: Tensor) -> Tensor:
+        return self.blank(torch.empty_like(tensor, device=META), CPU if tensor.is_meta else tensor.device)
+
+    def deferred(self, tensor: Tensor) -> Tensor:
+        """The tensor if it is deferred or cannot be, or else a deferred copy of it."""
+        if storage_of(tensor) or tensor.layout is not torch.strided or tensor.is_quantized:
+            return tensor
+        if not is_plain_tensor(tensor):
+            self.refuse_subclass(tensor)
+        if tensor.is_meta:
+            self.refuse(
+                f"a read of a meta tensor of shape {tuple(tensor.shape)} that has no record",
+                "make it inside the block, with torch.tensor or a factory, and not on the meta device",
+            )
+        copy = self.blank_like(tensor)
+        self.add(Call(Constant(tensor), (), {}), results=[copy])
+        return copy
+
+    def elements(self, tensor: Tensor, use: str) -> Tensor:
+        """A real tensor with its values, which must depend on no deferred draw."""
+        if not tensor.is_meta:
+            return tensor
+        plan = plan_of(graph.value_of(self.deferred(tensor)))
+        if plan.draws():
+            self.refuse(
+                f"{use} of random values, which are not drawn until initialize",
+                "compute with tensor operators, or give that draw a seed or generator of its own",
+            )
+        if not plan.is_complete:
+            self.refuse(f"{use} of memory that nothing has written", "start from torch.zeros")
+        for constant in plan.constants():
+            constant.check(f"the argument of {use}")
+        return self.stand_in(tensor)
+
+    def stand_in(self, tensor: Tensor) -> Tensor:
+        """A real tensor with values that it might get."""
+        return whole.make(graph.value_of(tensor), Streams(Generator(0), [])) if storage_of(tensor) else tensor
+
+
+def _numpy_state() -> bytes:
+    return pickle.dumps(np.random.get_state(legacy=False))
