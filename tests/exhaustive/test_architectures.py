@@ -1,7 +1,7 @@
 """`make models`: every architecture gets its constructor's weights, or is refused for a stated cause."""
 
+import contextlib
 import math
-import warnings
 
 import pytest
 import torch
@@ -15,27 +15,28 @@ pytest.importorskip("peft", reason="`make models` installs diffusers and peft")
 
 from tests.exhaustive.architectures import ARCHITECTURES
 
-REFUSED = {}
+REFUSED = {("transformers/recurrent_gemma", "bfloat16"): "infinite or NaN"}
 """What `deferred` refuses, with the cause that its error must name."""
 
 
-def in_dtype(name, dtype):
-    def build():
-        try:
-            torch.set_default_dtype(getattr(torch, dtype))
-            with warnings.catch_warnings():
-                warnings.simplefilter("ignore")
-                return ARCHITECTURES[name]()
-        finally:
-            torch.set_default_dtype(torch.float32)
-
-    return build
+BROKEN_ON_META = {"torch/orthogonal": TypeError}
+"""On the meta device torch leaves out a buffer, so the module's own initializer raises this."""
 
 
+@contextlib.contextmanager
+def default_dtype(dtype):
+    try:
+        torch.set_default_dtype(getattr(torch, dtype))
+        yield
+    finally:
+        torch.set_default_dtype(torch.float32)
+
+
+@pytest.mark.filterwarnings("ignore")
 @pytest.mark.parametrize("dtype", ["float32", "bfloat16"])
 @pytest.mark.parametrize("name", ARCHITECTURES)
 def test_architecture(name, dtype, record_property):
-    build = in_dtype(name, dtype)
+    build = default_dtype(dtype)(ARCHITECTURES[name])
     if cause := REFUSED.get((name, dtype)):
         with pytest.raises(init.InitializationError, match=cause):
             assert_as_constructed(build)
@@ -43,18 +44,20 @@ def test_architecture(name, dtype, record_property):
     else:
         expected, random_names = assert_as_constructed(build)
     record_property("deferred", "refused" if cause else "matches")
-    record_property("guess", guess(build, oracle.named_tensors(expected), random_names))
+    with default_dtype(dtype):
+        record_property("guess", guess(name, oracle.named_tensors(expected), random_names))
 
 
-def guess(build, expected, random_names):
+def guess(architecture, expected, random_names):
     """Without a record the streams are others, so a random tensor is held to the constructor's law."""
+    build = ARCHITECTURES[architecture]
     try:
         model = materialised(on_meta(build))
     except (RuntimeError, NotImplementedError):  # Its constructor needs values.
         model = materialised(build())
     try:
         init.initialize(model, seed=1)
-    except init.InitializationError as error:
+    except BROKEN_ON_META.get(architecture, init.InitializationError) as error:
         if "infinite or NaN" not in str(error):
             assert all(x.isnan().all() for x in model.parameters() if x.is_floating_point())
         return "refused"

@@ -80,6 +80,16 @@ def test_casts_round_the_constructors_values(convert):
     assert_same_model(model, expected)
 
 
+def test_when_torch_swaps_parameters_to_convert_them():
+    expected = initialized(recorded(lambda: nn.Linear(2, 2).half().float()))
+    try:
+        torch.__future__.set_swap_module_params_on_conversion(True)
+        model = emptied(recorded(lambda: nn.Linear(2, 2).half()).float())
+    finally:
+        torch.__future__.set_swap_module_params_on_conversion(False)
+    assert_same_model(initialized(model), expected)
+
+
 def test_a_deep_copy_is_equal_and_apart():
     model = recorded(Model)
     both = initialized(nn.Sequential(model, twin := copy.deepcopy(model)))
@@ -178,6 +188,7 @@ LOST = {
     "through .data": lambda layer: layer.weight.data[1].mul_(2),
     "to .data": lambda layer: assign(layer.weight, "data", layer.weight.data * 2),
     "a derived parameter": lambda layer: assign(layer, "weight", nn.Parameter(layer.weight * 2)),
+    "a new parameter": lambda layer: assign(layer, "weight", nn.Parameter(layer.weight)),
     "a real parameter": lambda layer: assign(layer, "weight", nn.Parameter(torch.ones(4, 4))),
     "a load": lambda layer: layer.load_state_dict({"weight": torch.ones(4, 4)}, strict=False),
     "before a cast": lambda layer: (layer.weight.data.zero_(), layer.half()),

@@ -108,6 +108,8 @@ TENSORS = {
     "randperm": lambda: torch.randperm(20),
     "randint_like": lambda: torch.randint_like(torch.empty(20), 9),
     "exponential_": lambda: torch.empty(9).exponential_(),
+    "dirichlet": lambda: torch.distributions.Dirichlet(torch.ones(3)).sample(),
+    "an array used twice": lambda: torch.tensor(a := np.zeros(3)) + torch.tensor(np.add(a, 1, out=a)),
     "dropout": lambda: nn.functional.dropout(torch.ones(40)),
     "normal of tensors": lambda: torch.normal(torch.rand(5), 2.0),
     "own generator": two_draws_from_one_generator,
@@ -332,6 +334,8 @@ def swallowing(make):
         (lambda: torch.ones(3) * np.random.rand(), "numpy.random"),
         (lambda: (torch.manual_seed(0), torch.rand(3)), "after torch.manual_seed"),
         (lambda: (torch.set_rng_state(torch.get_rng_state()), torch.rand(3)), "set_rng_state"),
+        (lambda: ((x := torch.zeros(3)).numpy(), x.add_(1)), "still in use"),
+        (lambda: (torch.from_numpy(a := np.zeros(3)).add_(1), torch.from_numpy(a)), "written through"),
         (lambda: impl.to_torch(impl.normal(3)), "impl.normal drawing into real memory"),
         (lambda: torch.ones(3).data_ptr(), "data_ptr"),
         (lambda: torch.ones(3).apply_(math.exp), "apply_"),
@@ -407,7 +411,7 @@ def test_tensors_outside_any_module_get_values_too():
     table = functools.cache(lambda: torch.arange(3.0))
 
     def build():
-        layer, noise = nn.Linear(3, 3), torch.randn(3)
+        layer, noise = nn.Linear(3, 3), nn.Parameter(torch.randn(3))
         layer.bias.data.add_(table())
         row = layer.weight.data[0]
         layer.helper, layer.unregistered = types.SimpleNamespace(get=lambda: (noise, row)), [nn.Linear(1, 2)]

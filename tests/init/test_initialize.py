@@ -231,6 +231,13 @@ def test_models_without_memory_are_refused(model, message):
         init.initialize(model, seed=1)
 
 
+@pytest.mark.filterwarnings("ignore:.*torch.jit")
+def test_a_scripted_module_takes_an_fn():
+    model = within(torch.jit.script(nn.Linear(6, 4, bias=False).bfloat16()))
+    init.initialize(model, seed=1, fn=lambda module: [p.normal_() for p in module.parameters(recurse=False)])
+    assert_same_bits(model.part.weight, drawn(impl.normal, "part.weight"))
+
+
 def test_channels_last_changes_nothing():
     model = init.initialize(within(nn.Conv2d(3, 4, 3)).to(memory_format=torch.channels_last), seed=1)
     assert model.part.weight.is_contiguous(memory_format=torch.channels_last)

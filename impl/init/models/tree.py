@@ -127,6 +127,6 @@ def unwrapped(module: nn.Module) -> nn.Module:
         return unwrapped(module.module)
     children = torch_private.children_of(module)
     for key in torch_private.WRAPPED_MODULES:
-        if (child := children.get(key)) is not None:
+        if key in children and (child := children[key]) is not None:
             return unwrapped(child)
     return module

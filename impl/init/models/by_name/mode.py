@@ -149,7 +149,7 @@ class ByName(Rerouting):
 
     def _may_have_overflowed(self, entry: Entry) -> bool:
         drew = entry.name in self._generators or entry.name.rpartition(".")[0] in self._generators
-        return drew and not entry.is_kept and (entry.is_computed or entry.layout.dtype is torch.float16)
+        return drew and not entry.is_kept and entry.is_computed
 
     def transformers_model_of(self, module: nn.Module) -> object:
         nodes = [self._node] if module is self._node.module else self.root.parents_first()

@@ -54,11 +54,13 @@ def preserve_values(slots: list[Slot], undo: Undo) -> None:
 def clear_loaded_flags(nodes: list[Node], slots: list[Slot], undo: Undo) -> None:
     """transformers' initializers pass over whatever carries its flag."""
     holders = [vars(node.module) for node in nodes] + [vars(slot.tensor) for slot in slots]
-    flagged = [holder for holder in holders if holder.get(torch_private.LOADED_FLAG)]
-    undo.add(_set_flags, flagged, True)
-    _set_flags(flagged, False)
+    undo.add(_set_flags, [(holder, holder.get(torch_private.LOADED_FLAG)) for holder in holders])
+    _set_flags([(holder, None) for holder in holders])
 
 
-def _set_flags(holders: list[dict[str, object]], flag: bool) -> None:
-    for holder in holders:
-        holder[torch_private.LOADED_FLAG] = flag
+def _set_flags(flags: list[tuple[dict[str, object], object]]) -> None:
+    for holder, flag in flags:
+        if flag is None:
+            holder.pop(torch_private.LOADED_FLAG, None)
+        else:
+            holder[torch_private.LOADED_FLAG] = flag

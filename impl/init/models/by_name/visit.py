@@ -15,6 +15,12 @@ from impl.init.models.tree import Node, Slot, tree_of
 from impl.rng.generator import Generator
 
 
+def _reset_as_a_constructor_does(module: nn.Module) -> None:
+    """transformers flags each module that it has been through, and a parent's initializer may look."""
+    reset(module)
+    vars(module)[torch_private.LOADED_FLAG] = True
+
+
 class Visit:
     def __init__(
         self,
@@ -66,7 +72,7 @@ class Visit:
             with Block(mode.begin):
                 for node in self._root.children_first():
                     if not (has_absent and node.is_absent()):
-                        mode.visit(node, self._fn or reset)
+                        mode.visit(node, self._fn or _reset_as_a_constructor_does)
             after = tree_of(self._root.module)
             random_slots = mode.check_written(after.slots())
             if self._checks_attributes:

@@ -16,7 +16,7 @@ from torch import Tensor
 
 from impl.init.models import torch_private
 from impl.init.models.operators import Call, instances_in, map_instances
-from impl.init.models.recording.graph import storage_of
+from impl.init.models.recording.graph import as_a_copy_of, storage_of
 from impl.init.models.recording.recorder import Recorder, running
 
 _T: Any = Tensor
@@ -42,7 +42,7 @@ class Disguise(torch_private.FunctionMode):
         super().__init__()
         self._recorder = recorder
         self.returned: dict[int, weakref.ref[Tensor]] = {}
-        """Every tensor that the constructor has been given."""
+        """The tensors, other than parameters, that the constructor has been given."""
 
     def __torch_function__(
         self, function: Any, types: object, args: tuple[Any, ...] = (), kwargs: dict[str, Any] | None = None
@@ -50,6 +50,8 @@ class Disguise(torch_private.FunctionMode):
         call, recorder = Call(function, args, kwargs or {}), self._recorder
         if running.recorder is not recorder:  # Ctrl-C can make torch put this mode back after its block.
             return call.run()
+        if function in (torch.tensor, _T.new_tensor):  # torch shows the array itself before it copies it.
+            call = call.mapped(np.copy, np.ndarray)
         with torch_private.without_functions():
             storage = next(filter(None, map(storage_of, call.tensors())), None)
         if storage is not None and function in _FROM_THE_DEVICE:
@@ -61,7 +63,9 @@ class Disguise(torch_private.FunctionMode):
             result = self._run_on_real(call) if storage is None else self._run(call, storage.device)
         finally:
             recorder.inherited_device = outer
-        self.returned.update({id(tensor): weakref.ref(tensor) for tensor in instances_in([result], Tensor)})
+        for tensor in instances_in([result], Tensor):
+            if not isinstance(tensor, torch.nn.Parameter):  # A weak reference would stop `swap_tensors`.
+                self.returned[id(tensor)] = weakref.ref(tensor)
         return result
 
     def _run(self, call: Call, device: torch.device) -> Any:
@@ -70,7 +74,7 @@ class Disguise(torch_private.FunctionMode):
         if function in _UNRECORDABLE:
             recorder.refuse(f"Tensor.{function.__name__}, which needs memory", "do that after initialize")
         if function in _READERS or (function is _T.__format__ and not call.args[0].ndim):
-            return _read_only(call.on(self._elements(call.args[0], function.__name__)))
+            return as_a_copy_of(call.args[0], call.on(self._elements(call.args[0], function.__name__)))
         if function is torch_private.can_share_data:
             return all(storage_of(tensor) or not tensor.is_meta for tensor in call.args) or call.run()
         if function == _T.data.__set__:
@@ -126,13 +130,6 @@ class Disguise(torch_private.FunctionMode):
             or source.stride() == result.stride()
         )
         return source if before == after and keeps_layout and "requires_grad" not in call.kwargs else result
-
-
-def _read_only(result: object) -> object:
-    """An array is a copy, so a write to it would be lost."""
-    if isinstance(result, np.ndarray):
-        result.flags.writeable = False
-    return result
 
 
 def _as_tensors(index: object) -> object:

@@ -1,16 +1,18 @@
 """What the block leaves on each deferred tensor, and on each module."""
 
 import weakref
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from torch import Tensor, UntypedStorage, nn
 
-from impl.init.models import fills, torch_private
+from impl.init.models import fills, patch, torch_private
 from impl.init.models.block import Undo
 from impl.init.models.layouts import Layout
 from impl.init.models.memory import held_by
 from impl.init.models.recording.graph import Shared, Value
+from impl.init.models.recording.recorder import running
 from impl.init.models.recording.streams import Root
 from impl.init.models.tree import Node, Slot
 
@@ -63,6 +65,7 @@ class Entry(Shared, Unpickled):
         if tensor.is_meta:
             weakref.finalize(self, self._patches.run)
             fills.INITIALIZERS.apply(self._patches)
+            PARAMETERS.apply(self._patches)
 
     def is_changed(self, tensor: Tensor) -> bool:
         return self._was_changed or _Stamp.of(tensor) != self._stamp
@@ -85,6 +88,20 @@ class ModuleRecord(Unpickled):
 def entry_of(tensor: object) -> Entry | None:
     entry = vars(tensor).get(ATTRIBUTE) if isinstance(tensor, Tensor) else None
     return entry if isinstance(entry, Entry) else None
+
+
+def _new_parameter(
+    new: Callable[..., Tensor], cls: type, data: Tensor | None = None, requires_grad: bool = True
+) -> Tensor:
+    if data is not None and entry_of(data):
+        data = data.detach()  # torch would trip over the class that watches it.
+    parameter = new(cls, data, requires_grad)
+    if running.recorder is not None:
+        running.recorder.parameters.append(parameter)
+    return parameter
+
+
+PARAMETERS = patch.Patches(patch.of_function(nn.Parameter.__new__, _new_parameter))
 
 
 def record_of(module: nn.Module) -> ModuleRecord | None:

@@ -13,6 +13,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Self
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -39,6 +40,8 @@ class Storage:
     owner: object = None
     """The block that may write it."""
     writer: Step | None = None
+    array: weakref.ref[object] | None = None
+    """The copy that `.numpy()` gave, which would miss any further write."""
 
 
 @dataclass(eq=False)
@@ -112,6 +115,14 @@ def value_of(tensor: Tensor) -> Value:
     storage = _storages[tensor.untyped_storage()]
     storage.nbytes = max(storage.nbytes, tensor.untyped_storage().nbytes())  # It may have been resized.
     return Value(storage, Layout.of(tensor), storage.writer, tensor.is_conj(), tensor.is_neg())
+
+
+def as_a_copy_of(tensor: Tensor, result: object) -> object:
+    """An array stands for memory that it does not share, so neither it nor the tensor may be written."""
+    if isinstance(result, np.ndarray) and (storage := storage_of(tensor)):
+        result.flags.writeable = False
+        storage.array = weakref.ref(result)
+    return result
 
 
 def copy_step(target: Value, source: Value) -> Step:

@@ -19,7 +19,7 @@ from impl.core.types import Array
 from impl.init.models import patch
 from impl.init.models.operators import Call, instances_in, map_instances
 from impl.init.models.recording import whole
-from impl.init.models.recording.graph import Locality, storage_of
+from impl.init.models.recording.graph import Locality, as_a_copy_of, storage_of
 from impl.init.models.recording.recorder import Recorder, running
 from impl.rng import scope
 from impl.rng.generator import Generator
@@ -117,8 +117,8 @@ def _run_now(recorder: Recorder, call: Call, target: object) -> object:
     )
     if result is target:
         return result
-    if isinstance(result, np.ndarray) and any(map(storage_of, call.tensors())):
-        result.flags.writeable = False  # It is a copy, so a write to it would be lost.
+    if call.operator.__name__ == "to_numpy" and call.tensors():
+        return as_a_copy_of(call.tensors()[0], result)
     return map_instances(
         result, Tensor, lambda tensor: tensor if tensor.is_meta else recorder.deferred(tensor)
     )

@@ -12,6 +12,8 @@ import torch
 from torch import Tensor
 
 from impl.arrays.kinds import is_plain_tensor
+from impl.arrays.view import describe
+from impl.core.layout import Span
 from impl.init.models.errors import InitializationError
 from impl.init.models.operators import Call
 from impl.init.models.recording import graph, whole
@@ -46,8 +48,12 @@ class Recorder:
         """Autocast passes over meta tensors, and is switched off by the time that a dispatch mode runs."""
         self.modules: dict[int, torch.nn.Module] = {}
         """Those that the block has worked on, the latest last."""
+        self.parameters: list[Tensor] = []
+        """Those that it has made. No mode sees them come."""
         self.refusal: InitializationError | None = None
         self.is_aside = self.was_reseeded = False
+        self._borrowed: list[tuple[Span, Storage, Step | None]] = []
+        """The memory of arrays, each with its deferred copy and the step that made that."""
         self._token, self._draws = object(), 0
         self._numpy_state, self._torch_seed = _numpy_state(), torch.initial_seed()
 
@@ -96,6 +102,10 @@ class Recorder:
         values = {id(tensor): graph.value_of(tensor) for tensor in call.tensors()}
         if any(values[id(target)].storage.owner is not self._token for target in targets):
             self.refuse("a write to a tensor of an earlier block", "do it in the block that made the tensor")
+        if any((array := values[id(x)].storage.array) and array() is not None for x in targets):
+            self.refuse(
+                "a write to a tensor whose .numpy() is still in use", "take the array after the write"
+            )
         is_named = generator is self.by_name
         Step(
             call.mapped(lambda tensor: values[id(tensor)]),
@@ -139,7 +149,14 @@ class Recorder:
             )
         copy = self.blank_like(tensor)
         self.add(Call(Constant(tensor), (), {}), results=[copy])
+        if tensor.is_cpu and not tensor.untyped_storage().resizable():
+            self._borrow(describe(tensor).span(), graph.value_of(copy).storage)
         return copy
+
+    def _borrow(self, span: Span, storage: Storage) -> None:
+        if any(span.meets(other) and copy.writer is not first for other, copy, first in self._borrowed):
+            self.refuse("a read of an array that was written through torch.from_numpy", "use that tensor")
+        self._borrowed.append((span, storage, storage.writer))
 
     def elements(self, tensor: Tensor, use: str) -> Tensor:
         """A real tensor with its values, which must depend on no deferred draw."""

@@ -2,6 +2,7 @@
 
 import functools
 import inspect
+import weakref
 from collections.abc import Callable
 
 import torch
@@ -15,6 +16,7 @@ from impl.init.models.recording import graph, impl_calls, watch
 from impl.init.models.recording.disguise import Disguise
 from impl.init.models.recording.entries import (
     ATTRIBUTE,
+    PARAMETERS,
     ModuleRecord,
     Origin,
     Recording,
@@ -38,6 +40,7 @@ def begin(undo: Undo) -> Callable[[], None] | None:
     undo.add(setattr, running, "recorder", None)
     running.recorder = recorder
     _PATCHES.apply(undo)
+    PARAMETERS.apply(undo)
     impl_calls.patches().apply(undo)
     RecordingMode(recorder).begin(undo)
     _Undrawn(recorder.by_name).begin(undo)
@@ -98,7 +101,9 @@ def _finish(recorder: Recorder, disguise: Disguise) -> None:
     for module in modules:
         if id(module) not in inner:
             _add_root(module, recording)
-    for reference in disguise.returned.values():
+    references = [*disguise.returned.values(), *map(weakref.ref, recorder.parameters)]
+    recorder.parameters.clear()
+    for reference in references:
         if (tensor := reference()) is not None and not entry_of(tensor) and graph.storage_of(tensor):
             watch.watch_tensor(tensor, Origin(graph.value_of(tensor), None, recording))
             recording.strays.append(reference)

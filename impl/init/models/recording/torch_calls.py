@@ -110,9 +110,14 @@ def _likeness_of_outputs(recorder: Recorder, call: Call, device: torch.device) -
             return NotImplemented
         if not isinstance(error, NotImplementedError):
             raise
-    if call.draws() or call.traits.written:
+    if call.traits.written:
         return NotImplemented
-    outputs = _on(device, call).mapped(recorder.stand_in).run()  # torch has no meta kernel for it.
+    trial = _on(device, call).mapped(recorder.stand_in)  # torch has no meta kernel for it.
+    if call.draws():
+        if (seedable := operator_facts.with_any_generator(trial, device)) is None:
+            return NotImplemented
+        trial = seedable.updated(generator=torch.Generator(device))
+    outputs = trial.run()
     if not all(map(_is_dense, instances_in([outputs], Tensor))):
         return NotImplemented
     return map_instances(outputs, Tensor, lambda output: torch.empty_like(output, device=META))

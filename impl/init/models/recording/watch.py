@@ -10,7 +10,6 @@ No mode is running then, and torch has no hooks for this. So three things stand 
 import contextlib
 import copy
 import functools
-import weakref
 from collections.abc import Callable
 from typing import Any, NoReturn
 
@@ -130,10 +129,10 @@ class _Converter:
     """In place of the module's own method."""
 
     def __init__(self, module: nn.Module) -> None:
-        self._module = weakref.ref(module)
+        self._module = module
 
     def __call__(self, fn: Callable[[Tensor], Tensor], *args: object, **kwargs: object) -> object:
-        module: Any = self._module()
+        module = self._module
         conversion = fn if isinstance(fn, _Conversion) else _Conversion(fn)
         if record := record_of(module):
             record.was_emptied |= conversion.empties
@@ -143,10 +142,10 @@ class _Converter:
         return result
 
     def __deepcopy__(self, memo: dict[int, object]) -> "_Converter":
-        return _Converter(copy.deepcopy(self._module(), memo))  # type: ignore[arg-type]
+        return _Converter(copy.deepcopy(self._module, memo))
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return getattr, (self._module(), torch_private.CONVERT)
+        return getattr, (self._module, torch_private.CONVERT)
 
 
 class _Conversion:
@@ -154,17 +153,18 @@ class _Conversion:
 
     def __init__(self, fn: Callable[[Tensor], Tensor]) -> None:
         self._fn, self.empties = fn, torch_private.is_to_empty(fn)
-        self._dtensors: list[tuple[Tensor, Origin, bool]] = []
+        self._converted_by_torch: list[tuple[Tensor, Origin, bool]] = []
 
     def __call__(self, tensor: Tensor) -> Tensor:
         if (entry := entry_of(tensor)) is None or (result := self._fn(tensor)) is tensor:
             return tensor if entry else self._fn(tensor)
         with torch_private.without_functions():
             was_changed = entry.is_changed(tensor)
-            if is_dtensor(tensor):  # torch swaps these itself, with their classes and attributes.
+            swaps = is_dtensor(tensor) or torch.__future__.get_swap_module_params_on_conversion()
+            is_swapped = swaps and isinstance(tensor, nn.Parameter)  # With its class and its attributes.
+            if is_swapped or is_dtensor(tensor):
                 release_tensor(tensor)
-                is_swapped = isinstance(tensor, nn.Parameter)
-                self._dtensors.append((tensor if is_swapped else result, entry.origin, was_changed))
+                self._converted_by_torch.append((tensor if is_swapped else result, entry.origin, was_changed))
                 return result
             if tensor.is_meta and not result.is_meta:
                 result = memory.blank_like(tensor, result.device)
@@ -175,5 +175,5 @@ class _Conversion:
         return tensor
 
     def finish(self) -> None:
-        for dtensor, origin, was_changed in self._dtensors:
-            _watch_copy(dtensor, origin, was_changed)
+        for tensor, origin, was_changed in self._converted_by_torch:
+            _watch_copy(tensor, origin, was_changed)
