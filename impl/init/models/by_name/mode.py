@@ -59,7 +59,7 @@ class ByName(Rerouting):
             self._tracker.enter(slot, is_new=True)
 
     def check_written(self, slots: list[Slot]) -> list[Slot]:
-        """Returns those that may hold random values which have overflowed."""
+        """Returns those that hold values computed from random ones."""
         slots = [slot for slot in slots if not slot.tensor.is_meta and slot.name not in self._kept]
         if lost := [slot.name for slot in slots if self._tracker.lost_an_assignment(slot.tensor)]:
             raise InitializationError(f"assigning to .data does not reach the shards of {lost[0]}: use copy_")

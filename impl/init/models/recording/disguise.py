@@ -116,20 +116,14 @@ class Disguise(torch_private.FunctionMode):
 
     def _without_needless_copy(self, call: Call) -> Any:
         """To torch, going from the meta device to the one that the tensor stands for is a move."""
-        result, source = call.run(), call.args[0] if call.args else None
-        flags = [flag for flag in call.args if isinstance(flag, bool)]
-        if (
-            not (isinstance(source, Tensor) and isinstance(result, Tensor))
-            or call.kwargs.get("copy")
-            or any(flags[1:])
-        ):
+        result, source, options = call.run(), next(iter(call.args), None), call.kwargs
+        if not (isinstance(source, Tensor) and isinstance(result, Tensor)):
             return result
-        before, after = (((storage_of(x) or x).device, x.dtype) for x in (source, result))
-        keeps_layout = (
-            call.kwargs.get("memory_format") in (None, torch.preserve_format)
-            or source.stride() == result.stride()
-        )
-        return source if before == after and keeps_layout and "requires_grad" not in call.kwargs else result
+        flags = [flag for flag in call.args if isinstance(flag, bool)]  # `non_blocking`, and then `copy`.
+        wants_a_copy = any(flags[1:]) or options.get("copy") or "requires_grad" in options
+        is_moved = (storage_of(source) or source).device != (storage_of(result) or result).device
+        is_reordered = "memory_format" in options and source.stride() != result.stride()
+        return result if wants_a_copy or is_moved or is_reordered or source.dtype != result.dtype else source
 
 
 def _as_tensors(index: object) -> object:
