@@ -163,6 +163,12 @@ def test_a_model_that_a_later_block_is_handed_is_left_alone():
         assert_same_model(initialized(model, seed=seed)[0], expected)
 
 
+def test_so_is_one_that_was_loaded_in_place_of_initialize():
+    expected, base = nn.Linear(2, 2), emptied(recorded(lambda: nn.Linear(2, 2)))
+    base.load_state_dict(expected.state_dict())
+    assert_same_model(initialized(recorded(lambda: nn.Sequential(base, nn.Linear(2, 2))))[0], expected)
+
+
 def test_a_new_head_can_be_initialised_alone():
     model = initialized(recorded(lambda: nn.Sequential(Model())))
     model.append(nn.Linear(4, 4))

@@ -124,3 +124,17 @@ def holdings_of(nodes: list[Node]) -> list[Holding]:
     """Parameters and buffers come first, so that a plain attribute never names a stream of theirs."""
     registered = [Holding(node, slot, True) for node in nodes for slot in node.own_slots()]
     return registered + [Holding(node, slot, False) for node in nodes for slot in node.unregistered()]
+
+
+class Waiting(NamedTuple):
+    holding: Holding
+    origin: Origin
+
+
+def origin_of(holding: Holding) -> Origin | None:
+    tensor = holding.slot.tensor
+    if entry := entry_of(tensor):
+        return entry.origin
+    record = record_of(holding.node.module)
+    origin = record.replayed.get(holding.key) if record else None
+    return origin if origin and origin.value.layout.shape == tensor.shape else None

@@ -1,7 +1,6 @@
 """Giving a model what its record says. Every refusal comes before the first write."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
 
 import torch
 from torch import Tensor
@@ -10,50 +9,31 @@ from impl.arrays.kinds import is_dtensor
 from impl.arrays.sharding import local_box, slices_of
 from impl.core.layout import row_major
 from impl.init.models import memory, torch_private
-from impl.init.models.errors import InitializationError, listed
+from impl.init.models.errors import InitializationError
 from impl.init.models.layouts import Layout
-from impl.init.models.recording import graph, watch, whole
-from impl.init.models.recording.constants import Constant
-from impl.init.models.recording.entries import ATTRIBUTE, Holding, Origin, entry_of, holdings_of, record_of
+from impl.init.models.recording import graph, refusals, watch, whole
+from impl.init.models.recording.entries import (
+    ATTRIBUTE,
+    Holding,
+    Origin,
+    Waiting,
+    entry_of,
+    holdings_of,
+    origin_of,
+    record_of,
+)
 from impl.init.models.recording.graph import Value
 from impl.init.models.recording.live import plan_of
 from impl.init.models.recording.pieces import Piecewise
 from impl.init.models.recording.streams import Root, Streams
-from impl.init.models.regions import Region
 from impl.init.models.tree import Node, Slot, every_node
 from impl.rng.generator import Generator
-
-_CHANGED = (
-    "{} changed after the deferred block, and that would be lost: make the change inside the block or after "
-    "initialize, or name in keep= what is meant to stay"
-)
-_UNRECORDED = (
-    "the deferred block did not make {}: add or replace tensors inside the block, and shard the model after "
-    "it, or name in keep= what is meant to stay"
-)
-_WIPED = (
-    "to_empty wiped {}, which the deferred block did not make: pass device= in place of to_empty, or name in "
-    "keep= what will be loaded later"
-)
-_BLANK = (
-    "nothing set all the elements of {}: the constructor leaves memory from torch.empty there. Set it inside "
-    "the deferred block, or name it in keep="
-)
-_DETACHED = (
-    "{} would lose its gradient's way back to the parameters that it is computed from: compute it in "
-    "forward, or detach it"
-)
-
-
-class _Waiting(NamedTuple):
-    holding: Holding
-    origin: Origin
 
 
 def applies(root: Node, slots: list[Slot], kept: set[str], is_exclusive: bool) -> bool:
     """Whether there is a record. If `only=` picks nothing that it made, such as a new head, there is none."""
     holdings = holdings_of([node for node in root.parents_first() if record_of(node.module)])
-    return any(_origin_of(h) for h in holdings if not (is_exclusive and h.slot.name in kept)) or any(
+    return any(origin_of(h) for h in holdings if not (is_exclusive and h.slot.name in kept)) or any(
         entry_of(slot.tensor) for slot in slots
     )
 
@@ -67,7 +47,7 @@ class Replay:
             entry.origin.recording for h in self._holdings if (entry := entry_of(h.slot.tensor))
         }
         chosen = [holding for holding in self._holdings if holding.slot.name not in kept]
-        recorded = [_Waiting(h, origin) for h in chosen if (origin := self._current_origin(h))]
+        recorded = [Waiting(h, origin) for h in chosen if (origin := self._current_origin(h))]
         real = (w.holding.slot.tensor.device for w in recorded if not w.holding.slot.tensor.is_meta)
         self.device = device or next(real, None)
         if recorded and self.device is None:
@@ -80,26 +60,14 @@ class Replay:
         first_holders = {id(w.holding.slot.tensor): w for w in reversed(recorded)}
         self._waiting = [w for key, w in reversed(first_holders.items()) if key not in absent]
         accounted = first_holders.keys() | absent
-        self._check_unrecorded([h for h in chosen if id(h.slot.tensor) not in accounted])
-        self._check_recorded()
+        refusals.check_unrecorded(self._nodes, [h for h in chosen if id(h.slot.tensor) not in accounted])
+        refusals.check_recorded(self._waiting)
         self.unallocated = [waiting.holding.slot.tensor for waiting in self._waiting]
 
     def check(self) -> None:
         """What can only be seen once there is memory."""
-        kept = {
-            id(memory.held_by(h.slot.tensor).untyped_storage()): h.slot
-            for h in self._holdings
-            if _is_kept_memory(h, self._kept)
-        }
-        for (_, slot, _), _ in self._waiting if kept else ():
-            local = memory.held_by(slot.tensor)
-            other = kept.get(id(local.untyped_storage()))
-            if other and Region.of(Layout.of(local)).meets(
-                Region.of(Layout.of(memory.held_by(other.tensor)))
-            ):
-                raise InitializationError(
-                    f"{slot.name} shares memory with {other.name}: keep both, or neither"
-                )
+        kept = [holding.slot for holding in self._holdings if holding.slot.name in self._kept]
+        refusals.check_apart([waiting.holding.slot for waiting in self._waiting], kept)
 
     def write(self, generator: Generator) -> list[Slot]:
         """Returns the slots that hold random values."""
@@ -111,51 +79,15 @@ class Replay:
 
     def _current_origin(self, holding: Holding) -> Origin | None:
         """What an older block made may have been trained since. Beside a newer block, it is left alone."""
-        origin = _origin_of(holding)
+        origin = origin_of(holding)
         return origin if origin and (origin.recording in self._unfinished or not self._unfinished) else None
-
-    def _check_recorded(self) -> None:
-        changed, blank, detached = [], [], []
-        constants: dict[Constant, str] = {}
-        for (node, slot, _), origin in self._waiting:
-            tensor, plan = slot.tensor, plan_of(origin.value)
-            if (entry := entry_of(tensor)) and entry.is_changed(tensor):
-                changed.append(slot.name)
-            if not plan.is_complete:
-                blank.append(slot.name)
-            # A hook, as `weight_norm` has one, makes its attribute again before each use.
-            if tensor.grad_fn is not None and not torch_private.runs_before_forward(node.module):
-                detached.append(slot.name)
-            constants |= dict.fromkeys(plan.constants(), slot.name)
-        for constant, reader in constants.items():
-            constant.check(reader)
-        for message, names in ((_CHANGED, changed), (_BLANK, blank), (_DETACHED, detached)):
-            _refuse(message, names)
-
-    def _check_unrecorded(self, holdings: list[Holding]) -> None:
-        records = [(node.name, record) for node in self._nodes if (record := record_of(node.module))]
-        was_emptied = any(record.was_emptied for _, record in records)
-        recorded_trees = tuple(f"{name}." if name else "" for name, record in records if record.root)
-        wiped, unknown = [], []
-        for holding in holdings:
-            slot, record = holding.slot, record_of(holding.node.module)
-            if slot.tensor.is_meta:
-                unknown.append(slot.name)
-            elif not holding.is_registered or _origin_of(holding):
-                continue
-            elif holding.key not in record.handed if record else slot.name.startswith(recorded_trees):
-                unknown.append(slot.name)
-            elif record.was_emptied if record else was_emptied:
-                wiped.append(slot.name)
-        _refuse(_UNRECORDED, unknown)
-        _refuse(_WIPED, wiped)
 
     def _roots(self) -> Iterator[tuple[str, Root]]:
         """Those in the model, under their names there; then those of which it is a part; then the rest."""
         for node in self._nodes:
             if (record := record_of(node.module)) and record.root:
                 yield node.name, record.root
-        origins = [origin for holding in self._holdings if (origin := _origin_of(holding))]
+        origins = [origin for holding in self._holdings if (origin := origin_of(holding))]
         yield from (("", root) for root in dict.fromkeys(origin.root for origin in origins) if root)
         for recording in dict.fromkeys(origin.recording for origin in origins):
             yield from (("", root) for root in recording.roots)
@@ -199,26 +131,8 @@ def settle(root: Node, kept: set[str]) -> None:
             watch.release_module(node.module)
 
 
-def _origin_of(holding: Holding) -> Origin | None:
-    tensor = holding.slot.tensor
-    if entry := entry_of(tensor):
-        return entry.origin
-    record = record_of(holding.node.module)
-    origin = record.replayed.get(holding.key) if record else None
-    return origin if origin and origin.value.layout.shape == tensor.shape else None
-
-
 def _is_absent(holding: Holding) -> bool:
     return holding.slot.tensor.is_meta and (holding.is_registered or holding.node.is_absent())
-
-
-def _is_kept_memory(holding: Holding, kept: set[str]) -> bool:
-    return holding.slot.name in kept and holding.slot.tensor.layout is torch.strided
-
-
-def _refuse(message: str, names: list[str]) -> None:
-    if names:
-        raise InitializationError(message.format(listed(names)))
 
 
 def _write(tensor: Tensor, value: Value, streams: Streams) -> bool:

@@ -118,6 +118,8 @@ def _add_root(module: nn.Module, recording: Recording) -> None:
     handed: dict[str, set[str]] = {node.name: set() for node in nodes}
     for holding in holdings:
         tensor = holding.slot.tensor
+        if (entry := entry_of(tensor)) and not tensor.is_meta and entry.is_changed(tensor):
+            watch.release_tensor(tensor)  # An earlier block made it, and it has been loaded since.
         if (entry := entry_of(tensor)) and entry.origin.recording is not recording:
             root.values[holding.slot.name] = entry.origin.value
         elif graph.storage_of(tensor):
@@ -129,8 +131,7 @@ def _add_root(module: nn.Module, recording: Recording) -> None:
         recording.roots.append(root)
         for node in nodes:
             earlier = record_of(node.module) or ModuleRecord(None, frozenset())
+            was_wiped = earlier.was_emptied and bool(earlier.handed)
             own_root = root if node is nodes[0] else earlier.root
-            vars(node.module)[ATTRIBUTE] = ModuleRecord(
-                own_root, frozenset(handed[node.name]), earlier.was_emptied
-            )
+            vars(node.module)[ATTRIBUTE] = ModuleRecord(own_root, frozenset(handed[node.name]), was_wiped)
             watch.watch_module(node.module)
