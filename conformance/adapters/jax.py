@@ -62,6 +62,8 @@ class Calls:
         return jax.random.permutation(self._key(seed), n)
 
     def shuffle(self, x: Any, *, seed: Any, axis: int = 0) -> Any:
+        if x.dtype.itemsize == 8 and (x.astype(f"{x.dtype.kind}4") != x).any():
+            raise Unsupported("64-bit types are off by default")
         return jax.random.permutation(self._key(seed), x, axis)
 
     def multinomial(self, weights: Any, num_samples: int, *, seed: Any, replacement: bool = True) -> Any:

@@ -142,7 +142,11 @@ class Calls:
 class TensorFlow(Framework):
     calls = Calls()
     conventions = Conventions(
-        merges_nan=False, order="first", fan_layout="jax", truncates_normal_initializers=True
+        merges_nan=False,
+        order="first",
+        fan_layout="jax",
+        truncates_normal_initializers=True,
+        flushes_subnormals=True,
     )
     dtype_refusal = r"Value for attr '\w+' of \w+ is not in the list of allowed values"
 

@@ -15,10 +15,10 @@ FAMILIAR = [1, 0.1, -2.5, 100, 0.02, 0, -0.0, np.inf, -np.inf, np.nan]
 
 
 def _printed(backend: Backend, dtype: str) -> tuple[np.ndarray, list[str]]:
-    """Frameworks print slowly, so in the quick tier they print one pattern in 67."""
+    """Printing is slow, so the quick tier takes a sample of the patterns."""
     if (key := ("printed", dtype)) not in backend.cache:
         format = FORMATS[dtype]
-        step = 1 if backend.conventions.stream or backend.draws > TIERS["quick"] else 67
+        step = 1 if backend.draws > TIERS["quick"] else 7 if backend.conventions.stream else 67
         x = np.concatenate([format.array(FAMILIAR), format.patterns()[::step]])
         backend.cache[key] = x, list(backend.to_string(x))
     return backend.cache[key]
@@ -42,12 +42,13 @@ def _failure(x: np.ndarray, texts: list[str], wrong: np.ndarray, why: str, right
 
 @check("print.number", "must", cases=TYPES)
 def test_a_value_prints_as_a_number_near_it(backend: Backend, dtype: str) -> None:
-    x = FORMATS[dtype].array(FAMILIAR)
-    texts = list(backend.to_string(x))
-    if len(
-        wrong := np.flatnonzero(~np.isclose(_read(x, texts), FAMILIAR, rtol=0.01, atol=0, equal_nan=True))
-    ):
-        raise _failure(x, texts, wrong, "which is another number", f"{FAMILIAR[wrong[0]]:g}")
+    x, texts = _printed(backend, dtype)
+    if len(texts) != len(x):
+        raise Failure(f"{len(x):,} values print as {len(texts):,}.", calls={})
+    # Four decimals are a common default.
+    near = np.isclose(_read(x, texts), widen(x), rtol=0.01, atol=1e-4, equal_nan=True)
+    if len(wrong := np.flatnonzero(~near)):
+        raise _failure(x, texts, wrong, "which is another number", f"{widen(x)[wrong[0]]:.3g}")
 
 
 @check("round_trip.text", "quality", cases=TYPES)

@@ -15,6 +15,12 @@ BINS = 192
 BOUNDS = {
     "0..10": (0, 10),
     "-96..96": (-96, 96),
+    "5..6": (5, 6),
+    "0..2": (0, 2),
+    "-7..-2": (-7, -2),
+    "0..3x2^14": (0, 3 * 2**14),
+    "-3x2^30..3x2^30": (-3 * 2**30, 3 * 2**30),
+    "2^55..2^55+192": (2**55, 2**55 + 192),
     "0..3x2^26": (0, 3 * 2**26),
     "0..3x2^29": (0, 3 * 2**29),
     "0..3x2^40": (0, 3 * 2**40),
@@ -50,9 +56,10 @@ def _digits(backend: Backend, draw: Draw) -> list[Comparison]:
 
 @check("randint.shape", "must", cases=cases(DRAWS))
 def test_values_stay_in_range_and_are_not_grossly_uneven(backend: Backend, draw: Draw) -> None:
-    leading, _ = _digits(backend, draw)
+    leading, trailing = _digits(backend, draw)
     require_fit(fit.gross, leading)
     require_fit(fit.missing, leading)
+    require_fit(fit.missing, trailing)
 
 
 @check("randint.law", "quality", cases=cases(DRAWS))

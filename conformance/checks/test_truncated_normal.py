@@ -1,6 +1,7 @@
 """`truncated_normal`. A case is named by its dtype, mean, std and window."""
 
 from conformance.checks.support.draws import ELEMENTWISE, FAR_WINDOWS, WIDE_WINDOWS, WINDOWS
+from conformance.checks.support.require import unless_refused
 from conformance.checks.support.sampling import Draw, cases, holds, require_independence
 from conformance.harness.backend import Backend
 from conformance.harness.check import check
@@ -22,6 +23,13 @@ def test_values_stay_in_the_window(backend: Backend, draw: Draw) -> str:
 
 @check("truncated_normal.shape", "must", cases=NEAR)
 def test_the_law_is_not_grossly_wrong(backend: Backend, draw: Draw) -> str:
+    return holds(verdicts.shape, backend, draw)
+
+
+@check("truncated_normal.far", "must", cases=cases(FAR_WINDOWS))
+def test_a_window_far_in_a_tail_is_right_or_refused(backend: Backend, draw: Draw) -> str:
+    with unless_refused("a far window"):
+        holds(verdicts.finite, backend, draw)
     return holds(verdicts.shape, backend, draw)
 
 

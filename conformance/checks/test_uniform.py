@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from conformance.checks.support.draws import SUBNORMAL_UNIFORM, UNIFORM
-from conformance.checks.support.require import require_form, require_refusal, require_values
+from conformance.checks.support.draws import SUBNORMAL_NORMAL, SUBNORMAL_UNIFORM, UNIFORM
+from conformance.checks.support.require import require_form, require_refusal, require_values, unless_flushing
 from conformance.checks.support.sampling import Draw, cases, draw_of, holds, require_independence
 from conformance.harness.backend import Backend
 from conformance.harness.call import Call
@@ -28,6 +28,13 @@ def test_values_stay_in_the_documented_range(backend: Backend, draw: Draw) -> st
 @check("uniform.shape", "must", cases=RANGES)
 def test_the_law_is_not_grossly_wrong(backend: Backend, draw: Draw) -> str:
     return holds(verdicts.shape, backend, draw)
+
+
+@check("uniform.subnormals", "must", cases=cases(SUBNORMAL_UNIFORM))
+@check("normal.subnormals", "must", cases=cases(SUBNORMAL_NORMAL))
+def test_subnormal_results_are_not_lost(backend: Backend, draw: Draw) -> str:
+    with unless_flushing(backend):
+        return holds(verdicts.shape, backend, draw)
 
 
 @check(
@@ -71,10 +78,17 @@ def test_the_result_has_the_shape_and_dtype_asked_for(backend: Backend, shape: t
 @check("uniform.diagonal", "must", cases=each(dtype=DTYPES_16BIT))
 def test_the_diagonal_holds_its_value_and_the_rest_is_untouched(backend: Backend, dtype: str) -> None:
     keywords = {"low": 1.0, "high": 2.0, "dtype": dtype, "seed": 1}
-    expected = np.array(backend.uniform((6, 7), **keywords))
-    expected.reshape(-1)[: 5 * 8 : 8] = FORMATS[dtype].array(-0.1)
-    x = backend.uniform((6, 7), diag_num=5, diag_step=7, diag_val=-0.1, **keywords)
-    require_values(x, expected, "Five positions, eight apart, should hold -0.1, and no other change")
+    for shape, count, step, value in (
+        ((6, 7), 5, 7, -0.1),
+        ((39,), 39, 0, 5.0),
+        ((3, 5, 5), 1, 5, 0.0),
+        ((2051, 2053), 2050, 2053, 0.0),
+    ):
+        expected = np.array(backend.uniform(shape, **keywords))
+        expected.reshape(-1)[: count * (step + 1) : step + 1] = FORMATS[dtype].array(value)
+        x = backend.uniform(shape, diag_num=count, diag_step=step, diag_val=value, **keywords)
+        sentence = f"{count:,} positions, {step + 1:,} apart, should hold {value}, and no other change"
+        require_values(x, expected, sentence)
 
 
 @check("uniform.point", "quality", cases=each(dtype=DTYPES_16BIT))

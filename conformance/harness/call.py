@@ -2,7 +2,7 @@
 
 import inspect
 import traceback
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from numbers import Integral
 from typing import Any
 
@@ -46,6 +46,12 @@ class Call:
         keywords = [f"{name}={value!r}" for name, value in self.keywords.items()]
         return f"{self.method}({', '.join([*map(repr, self.args), *keywords])})"
 
+    def keywords_for(self, method: Callable[..., Any]) -> dict[str, Any]:
+        """Frameworks differ in the default of `replacement`, so a method that names it is always told."""
+        if self.method == "multinomial" and "replacement" in inspect.signature(method).parameters:
+            return {"replacement": True, **self.keywords}
+        return self.keywords
+
     def on(self, adapter: Adapter) -> Any:
         for name in (self.method, self.operator):
             if getattr(adapter, name, None) is None:
@@ -53,12 +59,13 @@ class Call:
         method = getattr(adapter, self.method)
         parameters = inspect.signature(method).parameters
         takes_any = any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters.values())
+        keywords = self.keywords_for(method)
         unnamed = [name for name in self.keywords if name not in parameters]
         if unnamed and not takes_any:
             raise Unsupported(f"{self.method} takes no {', '.join(unnamed)}")
         # `**keywords` promises nothing, except in a backend that claims to be `impl`'s equal.
         doubtful = [] if adapter.conventions.stream else unnamed
-        result = self._attempt(method, self.keywords, doubtful)
+        result = self._attempt(method, keywords, doubtful)
         if extras := [name for name in doubtful if name in EXTRAS]:
             others = {name: value for name, value in self.keywords.items() if name not in extras}
             seen = np.array(result)  # The method may reuse its buffer.
@@ -83,3 +90,29 @@ class Call:
         if self.method == "to_string" and isinstance(result, str):
             return [method(value) for value in self.args[0]]
         return getattr(result, "value", result) if self.method == "uniform_rows" else result
+
+
+class Batch:
+    """Calls that return arrays, made in one trip to the backend's process."""
+
+    def __init__(self, calls: Sequence[Call]) -> None:
+        self.calls = calls
+
+    def on(self, adapter: Adapter) -> list[np.ndarray]:
+        *others, last = self.calls
+        # The method may reuse its buffer.
+        return [*(np.array(call.on(adapter)) for call in others), last.on(adapter)]
+
+
+class Aftermath:
+    """A call that answers with its first argument, as the backend left it."""
+
+    def __init__(self, call: Call) -> None:
+        self.call = call
+
+    def on(self, adapter: Adapter) -> np.ndarray:
+        self.call.on(adapter)
+        return self.call.args[0]
+
+
+Request = Call | Batch | Aftermath

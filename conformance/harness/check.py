@@ -19,7 +19,9 @@ fixture or pytest mark. A string that it returns is kept as a note on the pass, 
     chunks(total)                   sizes to draw in turn, with a progress bar
     cache                           a dict for draws that several checks of one backend share
     run(call), last_call            the same calls as `Call` objects
-    run_in_fresh_process(call)      the call, first thing in a new process
+    run_all(calls)                  many small calls in one trip
+    input_after(call)               the call's first argument, as the backend left it
+    run_in_fresh_process(batch)     the calls, first thing in a new process
 
 A call raises `Unsupported` (a check may raise it too), `BackendError` if the backend raised, and
 `BackendLost` if it crashed or hung. Left uncaught, the last two fail the check, as a bare `assert` does.
@@ -120,7 +122,7 @@ def check(
         raise ValueError(f"level must be one of {LEVELS}, got {level!r}")
 
     def mark(function: Function) -> Function:
-        named = {f"{id}[{label}]": case for label, case in cases.items()} if cases else {id: {}}
+        named = {f"{id}[{label}]" if label else id: case for label, case in (cases or {"": {}}).items()}
         checks = [
             Check(name, level, operator or id.partition(".")[0], small, function, case)
             for name, case in named.items()

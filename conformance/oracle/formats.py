@@ -121,6 +121,8 @@ FORMATS = {
     )
 }
 DTYPES_16BIT = ("bfloat16", "float16")
+FLOATS = (*DTYPES_16BIT, "float32")
+"""The dtypes under test, with float32 as a control."""
 
 
 def widen(x: np.ndarray) -> np.ndarray:

@@ -73,7 +73,8 @@ class _Writer:
             return ast.Name(variable)
 
         args = [argument(value) for value in call.args]
-        keywords = {key: argument(value) for key, value in call.keywords.items()}
+        passed = call.keywords_for(getattr(self.adapter, call.method))
+        keywords = {key: argument(value) for key, value in passed.items()}
         lines += [
             _unparse(_AssignResult(name).visit(node)) for node in self.expand(call.method, args, keywords)
         ]

@@ -4,7 +4,7 @@ from typing import Any
 
 from conformance.adapter import Unavailable
 from conformance.harness.backend import Backend
-from conformance.harness.call import BackendError, BackendLost, Call
+from conformance.harness.call import BackendError, BackendLost, Request
 from conformance.runner.process import Process
 from conformance.runner.worker import Description
 
@@ -61,13 +61,12 @@ class IsolatedBackend(Backend):
         super().__init__(host.description, draws)
         self.host = host
 
-    def _send(self, call: Call) -> Any:
-        return self.host.request("call", call)
+    def _send(self, request: Request) -> Any:
+        return self.host.request("call", request)
 
-    def run_in_fresh_process(self, call: Call) -> Any:
-        self.last_call = call
+    def run_in_fresh_process(self, request: Request) -> Any:
         fresh = Host(self.host.name, self.host.python, self.host.timeout)
         try:
-            return fresh.request("call", call)
+            return fresh.request("call", request)
         finally:
             fresh.stop()

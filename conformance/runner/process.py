@@ -2,7 +2,6 @@
 
 import contextlib
 import os
-import pickle
 import signal
 import subprocess
 import sys
@@ -12,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from conformance.harness.call import BackendLost
+from conformance.runner import messages
 
 # Loads this very package, and nothing that lies beside it, into an environment that need not have it.
 _SERVE = f"""
@@ -51,27 +51,24 @@ class Process:
         watchdog = threading.Timer(timeout, self._time_out)
         watchdog.start()
         try:
-            reply = self._exchange(pickle.dumps((name, args)))
+            reply = self._exchange(messages.pack((name, args)))
             if reply is None:
                 raise BackendLost(self._cause_of_death(timeout))
         finally:
             watchdog.cancel()
-        result, error = pickle.loads(reply)
+        result, error = messages.unpack(reply)
         if error is not None:
             raise error
         return result
 
-    def _exchange(self, request: bytes) -> bytes | None:
+    def _exchange(self, request: messages.Packed) -> messages.Packed | None:
         assert self._child.stdin
         assert self._child.stdout
         try:
-            self._child.stdin.write(request)
-            self._child.stdin.flush()
-        except BrokenPipeError:
+            messages.send(request, self._child.stdin)
+            return messages.receive(self._child.stdout)
+        except (BrokenPipeError, EOFError):
             return None
-        size = int.from_bytes(self._child.stdout.read(8), "little")
-        reply = self._child.stdout.read(size)
-        return reply if 0 < size == len(reply) else None
 
     def _cause_of_death(self, timeout: float) -> str:
         status = self._child.wait()

@@ -5,7 +5,6 @@ import faulthandler
 import inspect
 import io
 import os
-import pickle
 import platform
 import sys
 import traceback
@@ -15,9 +14,10 @@ from typing import Any
 
 from conformance.adapter import LEVELS, Adapter, Conventions, Level, Unavailable, Unsupported
 from conformance.adapters import INSTALL, adapter_class
-from conformance.harness.call import BackendError, Call
+from conformance.harness.call import BackendError, Request
 from conformance.harness.typos import refuse_typos
 from conformance.reproducer.script import write_script
+from conformance.runner import messages
 
 
 @dataclass(frozen=True)
@@ -57,8 +57,8 @@ class Requests:
             adapter.accelerator(),
         )
 
-    def call(self, call: Call) -> Any:
-        return call.on(self.adapter)
+    def call(self, request: Request) -> Any:
+        return request.on(self.adapter)
 
     def write_script(self, *args: Any) -> str | None:
         return write_script(self.adapter, *args)
@@ -76,13 +76,13 @@ def _known_failures(adapter: Adapter) -> Path | None:
     return Path(inspect.getfile(owner)).parent / adapter.known_failures
 
 
-def _answer(requests: Requests, name: str, args: tuple[object, ...]) -> bytes:
+def _answer(requests: Requests, name: str, args: tuple[object, ...]) -> messages.Packed:
     try:
-        return pickle.dumps((getattr(requests, name)(*args), None))
+        return messages.pack((getattr(requests, name)(*args), None))
     except (BackendError, Unavailable, Unsupported) as error:
-        return pickle.dumps((None, error))
+        return messages.pack((None, error))
     except Exception as error:
-        return pickle.dumps((None, BackendError(f"{type(error).__name__}: {error}", traceback.format_exc())))
+        return messages.pack((None, BackendError(f"{type(error).__name__}: {error}", traceback.format_exc())))
 
 
 def serve() -> None:
@@ -93,8 +93,6 @@ def serve() -> None:
     faulthandler.enable()
     requests = Requests()
     while incoming.peek(1):
-        reply = _answer(requests, *pickle.load(incoming))
+        reply = _answer(requests, *messages.unpack(messages.receive(incoming)))
         sys.stdout.flush()
-        outgoing.write(len(reply).to_bytes(8, "little"))
-        outgoing.write(reply)
-        outgoing.flush()
+        messages.send(reply, outgoing)

@@ -6,11 +6,11 @@ from dataclasses import replace
 import numpy as np
 from scipy import special
 
+from conformance.oracle.coarse import GROSS
 from conformance.stats import tails
 from conformance.stats.comparison import Comparison
 from conformance.stats.finding import Evidence, about
 
-GROSS = 2.0**-6
 Test = Callable[[Comparison, float], Evidence | None]
 
 

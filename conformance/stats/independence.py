@@ -13,7 +13,7 @@ from scipy import special
 from conformance.stats import tails
 from conformance.stats.finding import ALPHA, Evidence, Finding, number
 from conformance.stats.histogram import BLOCK
-from conformance.stats.pairs import Pairs, classes_of, dependence, table_of
+from conformance.stats.pairs import Pairs, classes_of
 from conformance.stats.repeats import Repeats
 
 
@@ -40,7 +40,9 @@ class Sequence:
         self._counts = np.zeros(len(self._values), np.int64)
         self._n = 0
         self._rises = self._falls = 0
-        self._constant = _Run()
+        self._commonest = int(probabilities.argmax())
+        # The longest run, and the longest of a rarer value, which the first would hide.
+        self._constant = [_Run(), _Run()]
         self._sorted = _Run()
 
     def add(self, cells: np.ndarray) -> None:
@@ -58,7 +60,12 @@ class Sequence:
 
     def findings(self) -> list[Finding]:
         return [
-            Finding("stretches", "must", self._stretch(ALPHA), "No stretch is constant."),
+            Finding(
+                "stretches",
+                "must",
+                self._stretch(self._constant[0], ALPHA) or self._stretch(self._constant[1], ALPHA),
+                "No stretch is constant.",
+            ),
             Finding(
                 "repeats", "must", self._repeats.evidence(self._counts, ALPHA), "No stretch comes twice."
             ),
@@ -72,9 +79,10 @@ class Sequence:
         self._falls += int(np.count_nonzero(first > second))
 
         same = block[1:] == block[:-1]
-        length, start = _longest(same)
-        if length >= self._constant.length:
-            self._constant = _Run(self._n + start, length + 1, cell=int(block[start]))
+        for kind, flags in enumerate([same, same & (block[1:] != self._commonest)]):
+            length, start = _longest(flags)
+            if length >= self._constant[kind].length:
+                self._constant[kind] = _Run(self._n + start, length + 1, cell=int(block[start]))
 
         changes = np.flatnonzero(np.r_[True, ~same, True])
         distinct = block[changes[:-1]]
@@ -85,8 +93,8 @@ class Sequence:
         if log_chance < self._sorted.log_chance:
             self._sorted = _Run(self._n + int(changes[start]), int(ties.sum()), log_chance=log_chance)
 
-    def _stretch(self, alpha: float) -> Evidence | None:
-        run = self._constant
+    def _stretch(self, run: _Run, alpha: float) -> Evidence | None:
+        """The bound is over every stretch, so any number of runs may be tried."""
         count_and_n = np.array([self._counts[run.cell], self._n])
         log_orders = special.gammaln(count_and_n) - special.gammaln(count_and_n - run.length + 1)
         if log_orders[0] - log_orders[1] >= math.log(alpha / self._n):
@@ -105,22 +113,6 @@ class Sequence:
             return None
         sentence = f"Among neighbours, {self._rises:,} pairs rise and {self._falls:,} fall."
         return Evidence(sentence, "np.sign(np.diff(x.ravel())[::2]).mean()", "about 0")
-
-
-def unrelated(x: np.ndarray, y: np.ndarray) -> Finding:
-    """Two small samples of one size: they share no stretch, and are independent place by place."""
-    _, cells, counts = np.unique(np.r_[x, y], return_inverse=True, return_counts=True)
-    cells, shares = cells.astype(np.uint16), counts / counts.sum()
-    repeats, classes = Repeats(shares), classes_of(shares)[cells]
-    repeats.add(cells, 0)
-    fault = None
-    if np.array_equal(cells[: len(x)], cells[len(x) :]):
-        fault = Evidence("give the same values.")
-    elif found := dependence(table_of(classes[: len(x)], classes[len(x) :]), ALPHA / 2):
-        fault = Evidence(f"give values that depend on each other: {found}.")
-    elif repeat := repeats.evidence(counts, ALPHA / 2):
-        fault = Evidence(f"overlap. Laid end to end, t{repeat.sentence[1:]}")
-    return Finding("unrelated", "must", fault)
 
 
 def _longest(flags: np.ndarray) -> tuple[int, int]:

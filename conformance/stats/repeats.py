@@ -18,9 +18,10 @@ class Repeats:
         entropy = -math.log2(min(float(np.sum(probabilities**2)), 0.9))
         self._levels = min(max(math.ceil(math.log2(160 / entropy)), 4), 10)
         self.length = 2**self._levels
-        self._hashes = np.empty(0, np.uint32)
-        self._positions = np.empty(0, np.int64)
-        self._windows = np.empty((0, self.length), np.uint16)
+        self._room = KEPT_CELLS // self.length
+        # Hashes, positions and windows, in parts that are joined only now and then.
+        self._parts = [(np.empty(0, np.uint32), np.empty(0, np.int64), np.empty((0, self.length), np.uint8))]
+        self._held = 0
         self._limit = 2**32 - 1
 
     def add(self, cells: np.ndarray, position: int) -> None:
@@ -28,42 +29,48 @@ class Repeats:
             return
         hashes = cells.astype(np.uint32)
         for level in range(self._levels):
-            hashes = hashes[: -(2**level)] * pow(_MULTIPLIER, 2**level, 2**32) + hashes[2**level :]
-        hashes = (hashes + 1) * _MULTIPLIER
-        room = KEPT_CELLS // self.length
+            shifted = hashes[: -(2**level)] * pow(_MULTIPLIER, 2**level, 2**32)
+            hashes = np.add(shifted, hashes[2**level :], out=shifted)
+        hashes += 1
+        hashes *= _MULTIPLIER
         new = np.flatnonzero(hashes <= self._limit)
-        if len(new) > room:
-            new = new[np.argpartition(hashes[new], room)[:room]]
-        self._hashes = np.r_[self._hashes, hashes[new]]
-        self._positions = np.r_[self._positions, position + new]
-        self._windows = np.r_[self._windows, sliding_window_view(cells, self.length)[new]]
-        if len(self._hashes) > room:
-            self._keep(np.argpartition(self._hashes, room)[:room])
-            self._limit = int(self._hashes.max())
+        if len(new) > self._room:
+            new = new[np.argpartition(hashes[new], self._room)[: self._room]]
+        self._parts.append((hashes[new], position + new, sliding_window_view(cells, self.length)[new]))
+        self._held += len(new)
+        if self._held > 2 * self._room:
+            hashes, positions, windows = self._joined()
+            kept = np.argpartition(hashes, self._room)[: self._room]
+            self._parts = [(hashes[kept], positions[kept], windows[kept])]
+            self._held, self._limit = self._room, int(hashes[kept].max())
+
+    def first(self, shares: np.ndarray, n: int, alpha: float) -> tuple[int, int] | None:
+        """Both starts of the earliest repeat among `n` values. No cell is likelier than its share."""
+        hashes, positions, windows = self._joined()
+        order = np.argsort(hashes)
+        tied = hashes[order[:-1]] == hashes[order[1:]]
+        order = order[np.r_[tied, False][: len(order)] | np.r_[False, tied][: len(order)]]
+        order = order[np.lexsort((positions[order], hashes[order]))]
+        a, b = order[:-1], order[1:]
+        varied = (windows[a] != windows[a, :1]).any(axis=1)  # A constant stretch is another finding.
+        twins = np.flatnonzero(varied & (windows[a] == windows[b]).all(axis=1))
+        twins = twins[np.log(shares)[windows[a[twins]]].sum(axis=1) < math.log(2 * alpha / n**2)]
+        if not len(twins):
+            return None
+        twin = twins[positions[b[twins]].argmin()]
+        return int(positions[a[twin]]), int(positions[b[twin]])
 
     def evidence(self, counts: np.ndarray, alpha: float) -> Evidence | None:
         """A window equals a given other one with at most the product of its values' shares of the rest."""
         n = int(counts.sum())
-        log_shares = np.log(np.maximum(counts, 1) / max(n - 2 * self.length, 1))
-        self._keep(np.lexsort((self._positions, self._hashes)))
-        twins = np.flatnonzero(self._hashes[:-1] == self._hashes[1:])
-        windows = self._windows[twins]
-        varied = (windows != windows[:, :1]).any(axis=1)  # A constant stretch is another finding.
-        twins = twins[varied & (windows == self._windows[twins + 1]).all(axis=1)]
-        twins = twins[log_shares[self._windows[twins]].sum(axis=1) < math.log(2 * alpha / n**2)]
-        if not len(twins):
+        if not (twins := self.first(np.maximum(counts, 1) / max(n - 2 * self.length, 1), n, alpha)):
             return None
-        twin = twins[self._positions[twins + 1].argmin()]
-        first, second = self._positions[twin : twin + 2]
+        first, second = twins
         return Evidence(
             f"The {self.length} values from position {first:,} come again at position {second:,}.",
             show=f"x.ravel()[{first}:{first + 6}], x.ravel()[{second}:{second + 6}]",
             right="two different stretches",
         )
 
-    def _keep(self, order: np.ndarray) -> None:
-        self._hashes, self._positions, self._windows = (
-            self._hashes[order],
-            self._positions[order],
-            self._windows[order],
-        )
+    def _joined(self) -> list[np.ndarray]:
+        return [np.concatenate(part) for part in zip(*self._parts, strict=True)]

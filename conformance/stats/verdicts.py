@@ -6,6 +6,7 @@ from functools import partial
 import numpy as np
 from scipy import special
 
+from conformance.oracle.coarse import GROSS
 from conformance.oracle.distributions import Distribution, Normal, interval, reach
 from conformance.oracle.grid import rounded_bounds
 from conformance.oracle.laws import COARSE_GRID, faulty_laws
@@ -14,6 +15,8 @@ from conformance.stats.comparison import Comparison
 from conformance.stats.finding import ALPHA, Evidence, Finding, number
 from conformance.stats.histogram import Histogram
 
+SLIGHT = 2.0**-9
+"""A CDF that is off by no more than this is a matter of quality."""
 TAIL_SIGMAS = (2.5, 3, 3.5, 4, 4.5, 5, 6, 7, 8, 9, 10)
 UNREACHABLE_SIGMAS = 7
 """No source of 32 bits gets this far, so the tolerance does not excuse a value that does."""
@@ -45,15 +48,22 @@ def in_bounds(h: Histogram) -> Finding:
 
 
 def shape(h: Histogram) -> Finding:
-    """The KS distance from the continuous law is within sampling error, one output step and 2^-6."""
+    """The CDF is that of the continuous law, but for sampling error, rounding and a coarse source."""
     if not h.n:
         return Finding("shape", "must", _NOTHING)
     steps = h.distribution.mass(np.r_[-np.inf, h.grid.values], np.r_[h.grid.values, np.inf])
-    cdf, seen = np.cumsum(steps)[:-1], np.cumsum(np.r_[0, h.counts]) / h.n
-    distance = np.maximum(seen[1:] - cdf, cdf - seen[:-1]).max()
-    allowed = tails.dkw(h.n, ALPHA) + steps.max() + fit.GROSS + h.distribution.tolerance
-    if distance > allowed and (fault := _under_every_law(h, fit.ks)):
-        sentence = f"The law is grossly wrong: its KS distance is {distance:.3g}, past {allowed:.3g}."
+    cdf, below = np.cumsum(steps)[:-1], np.cumsum(np.r_[0, h.counts])
+    distance = np.maximum(below[1:] / h.n - cdf, cdf - below[:-1] / h.n).max()
+    # A source of few bits shows in the share of the typical value drawn, and may be off by as much.
+    sizes = np.sort(h.counts[h.counts > 0])
+    typical = sizes[np.cumsum(sizes).searchsorted(h.n / 2)] / h.n
+    slack = steps.max() + min(SLIGHT + steps.max() + 2 * typical, GROSS) + h.distribution.tolerance
+    used = np.flatnonzero((h.counts > 0) | (steps[1:] > 1 / h.n))
+    counts, p = np.r_[below[used], below[used + 1]], np.r_[cdf[used], cdf[used]]
+    if tails.outlier(counts, h.n, p - slack, p + slack, ALPHA) is not None:
+        c = _closest(h)
+        fault = c.miscount(0, int(np.abs(c.gaps).argmax()) + 1)
+        sentence = f"The law is grossly wrong: its KS distance is {distance:.3g}, past {slack:.2g}."
         return Finding("shape", "must", replace(fault, sentence=f"{sentence} {fault.sentence}"))
     return Finding("shape", "must", None, f"The KS distance from the continuous law is {distance:.3g}.")
 
@@ -159,7 +169,7 @@ def _tails(d: Distribution, c: Comparison, alpha: float) -> Evidence | None:
     ]
     counts = [c.counts[span].sum() for span in spans]
     p = np.array([c.probabilities[span].sum() for span in spans])
-    excused = np.array([sigmas < UNREACHABLE_SIGMAS or c.tolerance > fit.GROSS for sigmas, _, _ in points])
+    excused = np.array([sigmas < UNREACHABLE_SIGMAS or c.tolerance > GROSS for sigmas, _, _ in points])
     k = tails.outlier(counts, c.n, p / 2 - c.tolerance, 2 * p + c.tolerance * excused, alpha)
     if k is None:
         return None

@@ -43,19 +43,29 @@ for _dtype, _widest in ("bfloat16", 3e38), ("float16", 60000):
     NORMAL |= _normals(_dtype, (0, 1), effort=FINE[_dtype]) | _normals(
         _dtype, (0, 0.02), (1, 0.02), (-100, 3)
     )
-UNIFORM |= _ranges("float32", (0, 1), (-5, 10))
+UNIFORM |= _ranges("float32", (0, 1), (-5, 10)) | _ranges("float32", (100, 101), effort=1 / 4)
+UNIFORM |= _ranges("bfloat16", (-7, -2), (0, 1e-12), (1e6, 3e6), effort=1 / 16)
+UNIFORM |= _ranges("float16", (-7, -2), (0, 1e-2), (2e4, 6e4), effort=1 / 16)
+NORMAL |= _normals("bfloat16", (0, 1e-12), (0, 1e6), effort=1 / 16) | _normals(
+    "float16", (0, 5000), effort=1 / 16
+)
 NORMAL |= _normals("float32", (0, 1))
 
-# Hardware may flush subnormals, and frameworks warn against far windows: neither is held to the must level.
+# Hardware may flush subnormals, and frameworks warn against far windows, so these have checks of their own.
+SUBNORMAL_NORMAL = _normals("bfloat16", (0, 1e-38), effort=1 / 16) | _normals(
+    "float16", (0, 2e-5), effort=1 / 16
+)
 SUBNORMAL_UNIFORM = _ranges("bfloat16", (0, 2e-38)) | _ranges("float16", (-1e-5, 1e-5))
 FAR_WINDOWS = _windows(DTYPES_16BIT, (0, 1, 8, 9), (0, 1, -math.inf, -4), effort=1 / 16)
 
 # Rejection samplers are slow on windows that hold little mass, so those get fewer draws.
 WINDOWS = _windows(DTYPES_16BIT, (0, 1, -2, 2), (0, 0.02, -0.04, 0.04), (3, 0.5, 2.25, 4))
-WINDOWS |= _windows(DTYPES_16BIT, (0, 1, 0.5, 0.625), effort=1 / 16)
-WINDOWS |= _windows(("float32",), (0, 1, -2, 2))
+WINDOWS |= _windows(DTYPES_16BIT, (0, 1, 0.5, 0.625), (1, 2, -4, -1), effort=1 / 16)
+WINDOWS |= _windows(("float32",), (0, 1, -2, 2)) | _windows(
+    ("float16",), (0, 1, 2, 6), (0, 1, -3, -0.5), (0, 1, -0.25, 0.75), effort=1 / 8
+)
 WIDE_WINDOWS = _windows(DTYPES_16BIT, (0, 0.02, -2, 2)) | _windows(
-    DTYPES_16BIT, (0, 1, 0, math.inf), effort=1 / 4
+    DTYPES_16BIT, (0, 1, 0, math.inf), (0, 1, -math.inf, 0.5), effort=1 / 4
 )
 
 ELEMENTWISE = {

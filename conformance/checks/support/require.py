@@ -7,7 +7,7 @@ import numpy as np
 
 from conformance.adapter import Unsupported
 from conformance.harness.backend import Backend
-from conformance.harness.call import BackendError, Call
+from conformance.harness.call import BackendError, Call, first_line
 from conformance.harness.check import Failure
 from conformance.oracle.formats import FORMATS, widen
 from conformance.stats.comparison import Comparison
@@ -15,25 +15,30 @@ from conformance.stats.finding import ALPHA, Finding
 from conformance.stats.fit import Test
 
 
-def require(finding: Finding, call: Call | None = None) -> str:
-    """The finding's note, if it is no fault. `call`, by default the last one, made the samples."""
+def require(finding: Finding, *calls: Call) -> str:
+    """The finding's note, if it is no fault. `calls`, by default the last one, made the samples x and y."""
     if fault := finding.fault:
-        calls = {"x": call} if call else None
-        raise Failure(str(finding), plot=fault.plot, calls=calls, show=fault.show, right=fault.right)
+        named = dict(zip("xy", calls, strict=False)) or None
+        raise Failure(str(finding), plot=fault.plot, calls=named, show=fault.show, right=fault.right)
     return finding.note
 
 
-def require_fit(test: Test, comparison: Comparison, call: Call | None = None) -> None:
-    require(Finding(test.__name__, "quality", test(comparison, ALPHA)), call)
+def require_fit(test: Test, comparison: Comparison, *calls: Call) -> None:
+    require(Finding(test.__name__, "quality", test(comparison, ALPHA)), *calls)
 
 
-def require_form(x: np.ndarray, shape: tuple[int, ...], dtype: str | None) -> np.ndarray:
+def require_form(
+    x: np.ndarray, shape: tuple[int, ...], dtype: str | None, call: Call | None = None
+) -> np.ndarray:
     """`x` as an array, if it has this shape and dtype. A dtype of None stands for any integer type."""
     x = np.asarray(x)
     if x.shape != shape or (x.dtype.name != dtype if dtype else x.dtype.kind not in "iu"):
         right = f"{dtype or 'integers'} of shape {shape}"
         raise Failure(
-            f"The result is {x.dtype} of shape {x.shape}, not {right}.", show="x.shape", right=right
+            f"The result is {x.dtype} of shape {x.shape}, not {right}.",
+            calls={"x": call} if call else None,
+            show="x.shape",
+            right=right,
         )
     return x if x.flags.c_contiguous else x.copy()
 
@@ -55,7 +60,15 @@ def differences(x: np.ndarray, y: np.ndarray) -> np.ndarray:
 
 def require_same(backend: Backend, first: Call, second: Call, sentence: str, skip: int = 0) -> None:
     """Both calls give the same bits as far as the shorter goes, after `skip` values of the first."""
-    x, y = np.asarray(backend.run(first)).ravel()[skip:], np.asarray(backend.run(second)).ravel()
+    x, y = backend.run_all([first, second])
+    require_alike(x, y, (first, second), sentence, skip)
+
+
+def require_alike(
+    x: np.ndarray, y: np.ndarray, calls: tuple[Call, Call], sentence: str, skip: int = 0
+) -> None:
+    """`require_same`, for calls that have been made."""
+    x, y = np.ravel(x)[skip:], np.ravel(y)
     size = min(x.size, y.size)
     assert size, "A call returned nothing."
     if len(wrong := differences(x[:size], require_form(y[:size], (size,), x.dtype.name))):
@@ -63,7 +76,7 @@ def require_same(backend: Backend, first: Call, second: Call, sentence: str, ski
         raise Failure(
             f"{sentence}: {len(wrong):,} of {size:,} differ, first at position {at:,} "
             f"({widen(x[at : at + 1])[0]:.6g} and {widen(y[at : at + 1])[0]:.6g}).",
-            calls={"x": first, "y": second},
+            calls={"x": calls[0], "y": calls[1]},
             show=f"x.ravel()[{skip + at}], y.ravel()[{at}]",
             right="equal values",
         )
@@ -95,3 +108,12 @@ def unless_flushing(backend: Backend) -> Iterator[None]:
         if backend.conventions.flushes_subnormals:
             raise Unsupported("documents that it flushes subnormals to zero") from None
         raise
+
+
+@contextlib.contextmanager
+def unless_refused(what: str) -> Iterator[None]:
+    """Around a call that a backend need not take, but must not get wrong in silence."""
+    try:
+        yield
+    except BackendError as error:
+        raise Unsupported(f"refuses {what}: {first_line(error)}") from None

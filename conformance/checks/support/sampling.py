@@ -33,6 +33,8 @@ class Draw:
     """The sample size, against the tier's."""
     shape: tuple[int, ...] | None = None
     """The shape of the one call, where that decides the distribution."""
+    seed: int = 1
+    """The seed of the first call."""
 
     def call(self, shape: int | tuple[int, ...], seed: int | None = 1, **keywords: Any) -> Call:
         dtype = {"dtype": self.dtype} if self.dtype else {}
@@ -52,10 +54,10 @@ def cases(*groups: Mapping[str, Draw]) -> Cases:
 
 
 def chunks(backend: Backend, draw: Draw) -> Iterator[tuple[Call, np.ndarray]]:
-    """The whole sample, as flat arrays from the seeds 1, 2, ..."""
+    """The whole sample, as flat arrays from successive seeds."""
     total = min(math.ceil(backend.draws * draw.effort), max(backend.draws, *TIERS.values()))
     shapes = [draw.shape] if draw.shape else ((size,) for size in backend.chunks(total))
-    for seed, shape in enumerate(shapes, 1):
+    for seed, shape in enumerate(shapes, draw.seed):
         call = draw.call(shape, seed)
         yield call, require_form(backend.run(call), shape, draw.dtype).reshape(-1)
 

@@ -39,6 +39,7 @@ def require_unique(
             order = "any"  # Nor in which order the elements of a slice are compared.
     elif method == "unique_consecutive":
         order = "consecutive"
+        merges += [True] * (backend.conventions.merges_nan and not backend.conventions.stream)
     answers = [unique(x, axis, equal_nan=merge, order=order.replace("any", "sorted")) for merge in merges]
     faults = [_wrong_part(x, axis, seen, answer, order == "any") for answer in answers]
     if all(faults):

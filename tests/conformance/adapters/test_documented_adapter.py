@@ -8,6 +8,7 @@ from importlib import metadata
 from pathlib import Path
 
 import conformance
+from conformance.adapter import METHODS
 from conformance.adapters import adapter_class
 
 ROOT = Path(__file__).parents[3]
@@ -36,10 +37,11 @@ def test_the_adapter_in_the_docs_conforms_from_another_project(tmp_path):
 
 
 def test_impl_has_every_documented_method():
-    section = PAGE[PAGE.index("## Methods") : PAGE.index("## Conventions")]
+    section = PAGE[PAGE.index("## Methods") : PAGE.index("## What you do not offer")]
     methods = set(re.findall(r"`(\w+)\(", section))
     adapter = adapter_class("impl-cpu")()
-    assert len(methods) > 30
+    methods -= {"sqrt"}
+    assert methods == set(METHODS)
     assert [name for name in methods if not hasattr(adapter, name)] == []
 
 

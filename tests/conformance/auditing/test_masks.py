@@ -33,6 +33,7 @@ def test_a_certain_rate_allows_no_exception(p):
         (MASK / 0.1, {"values"}),
         (np.random.default_rng(0).random(N) < 0.888, {"law"}),
         (np.tile(MASK[:4096], 16), {"repeats", "pairs"}),
+        (np.r_[MASK, np.zeros(32, bool)], {"stretches"}),
         (np.r_[MASK, np.ones(400, bool)], {"stretches"}),
     ],
 )

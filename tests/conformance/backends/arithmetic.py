@@ -26,3 +26,7 @@ def inner_bounds(low, high, closed, dtype):
     if not float(first) <= float(last):
         raise ValueError(f"no {dtype} value lies from {low} to {high}")
     return float(first), float(last)
+
+
+def flushed(x):
+    return np.where(np.abs(wide(x)) < 2.0**-126, to(np.copysign(0, wide(x)), x.dtype), x)

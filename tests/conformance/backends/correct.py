@@ -5,9 +5,9 @@ import math
 import numpy as np
 
 from conformance.adapter import Conventions
-from tests.conformance.backends.arithmetic import inner_bounds, step, to, wide
+from tests.conformance.backends.arithmetic import flushed, inner_bounds, step, to, wide
 from tests.conformance.backends.distinct import Distinct
-from tests.conformance.backends.reference import Samplers
+from tests.conformance.backends.reference import Reference, Samplers
 
 
 class _Sequential(Samplers):
@@ -111,3 +111,27 @@ class OtherConventions(_Sequential, Distinct):
 
     def rng(self, operator, seed):
         return super().rng(operator, seed or None)
+
+
+class ChannelsLast(Samplers):
+    """Its convolutions are (out, *kernel, in), and only its own `fans` says so."""
+
+    def fans(self, shape):
+        return math.prod(shape[1:]), math.prod(shape[:-1])
+
+
+class DeclaresChannelsLast(ChannelsLast):
+    conventions = Conventions(fan_layout="mlx")
+
+
+class Flushing(Reference):
+    conventions = Conventions(flushes_subnormals=True)
+
+    def exact(self, x):
+        return flushed(super().exact(x))
+
+    def finish(self, x, low, high, closed, dtype):
+        return super().finish(flushed(x), low, high, closed, dtype)
+
+    def unique(self, x, **keywords):
+        return super().unique(flushed(x), **keywords)

@@ -18,7 +18,7 @@ class Distinct(Adapter):
         slices = x.reshape(-1) if axis is None else np.moveaxis(x, axis, 0)
         rows = slices.reshape(len(slices), math.prod(slices.shape[1:]))
         groups = {}
-        for at, row in enumerate((rows if x.dtype.kind in "iu" else wide(rows)).tolist()):
+        for at, row in enumerate((rows if x.dtype.kind in "iub" else wide(rows)).tolist()):
             apart = not equal_nan and any(value != value for value in row)
             groups.setdefault((self.key(row), at if apart else 0), []).append(at)
         return [groups[key] for key in (sorted(groups) if ordered else groups)]
@@ -32,12 +32,17 @@ class Distinct(Adapter):
         return (x.take(index, axis), *chosen) if chosen else x.take(index, axis)
 
     def unique(self, x, return_index=False, return_inverse=False, return_counts=False, axis=None, **options):
+        if x.size > 2**19 and not return_inverse:  # Too long for the dictionary, and all of it positive.
+            _, *parts = np.unique(x.view(f"u{x.itemsize}"), return_index=True, return_counts=True)
+            return x[parts[0]], parts[return_counts]
         equal_nan = options.get("equal_nan", self.conventions.merges_nan)
         groups = self.groups(x, axis, equal_nan, options.get("sorted", self.conventions.order == "sorted"))
         wanted = return_index, return_inverse, return_counts
         return self.parts(x, axis, groups, wanted, options.get("index_dtype", "int64"))
 
     def unique_consecutive(self, x, return_inverse=False, return_counts=False, axis=None):
+        if x.size > 2**19:
+            return self.unique(x, return_counts=True)
         runs = [
             run.tolist()
             for group in self.groups(x, axis, False, False)

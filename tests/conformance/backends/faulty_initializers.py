@@ -27,12 +27,12 @@ class SwapsTheFans(Reference):
 
 
 @caught_by({"init.orthogonal[bfloat16,2x2]": "raised NotImplementedError"})
-class HasNoSixteenBitQR(Reference):
+class RaisesFromItsQR(Reference):
     def orthogonal_(self, shape, *, dtype, **keywords):
         raise NotImplementedError(dtype)
 
 
-@caught_by({"init.orthogonal[bfloat16,tall]": "a singular value is off"})
+@caught_by({"init.orthogonal[bfloat16,tall]": "the product of two rows or columns is off"})
 class OnlyNormalisesColumns(Reference):
     def basis(self, matrix):
         return matrix / np.linalg.norm(matrix, axis=0)
@@ -51,3 +51,16 @@ class SkewsTheBilinearKernel(Reference):
         at = np.arange(size**2)
         rows, columns = (1 - np.abs(i / math.ceil(size / 2) - 0.75) for i in (at / size, at % size))
         return to(np.broadcast_to((rows * columns).reshape(size, size), shape), dtype)
+
+
+@caught_by({"init.dense[bfloat16]": "signs and sizes of random unit vectors"})
+class ReflectsOnlyOnce(Reference):
+    def basis(self, matrix):
+        v = matrix[:, 0] / np.linalg.norm(matrix[:, 0])
+        return (np.eye(len(v)) - 2 * np.outer(v, v))[:, : matrix.shape[1]]
+
+
+@caught_by({"init.empty[float16]": "raised ValueError"})
+class InfersTheColumnsOfNoRows(Reference):
+    def orthogonal_(self, shape, **keywords):
+        return super().orthogonal_(np.empty(shape).reshape(shape[0], -1).shape, **keywords)

@@ -118,7 +118,13 @@ class RoundsTwice(Unpinned):
         return to(mean + std * wide(super().normal(shape, mean=0, std=1, dtype=dtype, seed=seed)), dtype)
 
 
-@caught_by({"uniform.law[bfloat16,0..2e-38]": "The value 0 is drawn"})
+@caught_by(
+    {
+        "uniform.law[bfloat16,0..2e-38]": "The value 0 is drawn",
+        "uniform.subnormals[bfloat16,0..2e-38]": "The value 0 is drawn",
+        "normal.subnormals[bfloat16,0,1e-38]": "grossly wrong",
+    }
+)
 class FlushesToZero(Unpinned):
     def finish(self, x, low, high, closed, dtype):
         return super().finish(np.where(np.abs(x) < 2.0**-126, 0, x), low, high, closed, dtype)
@@ -224,5 +230,11 @@ class TakesTheRateForAScale(Unpinned):
 )
 class GammaInSixteenBits(Unpinned):
     def gamma(self, shape, *, alpha, beta, dtype, seed):
-        unit = wide(super().gamma(shape, alpha=alpha, beta=1, dtype=dtype, seed=seed))
+        unit = wide(to(self.rng(seed).gamma(alpha, size=shape), dtype))
         return to(np.where(unit == 0, np.nan, unit / beta), dtype)
+
+
+@caught_by({"gamma.positive[float16,0.01,1]": "values are 0"})
+class LetsGammaUnderflow(Unpinned):
+    def gamma(self, shape, *, alpha, beta, dtype, seed):
+        return to(self.rng(seed).gamma(alpha, 1 / beta, shape), dtype)

@@ -71,7 +71,8 @@ class _Reseeds(Reference):
 
 @caught_by(
     {
-        "seed.width[32]": "The seeds 1 and 1 + 2^32 give the same values.",
+        "seed.width[32]": "come again from [0] in another call, with seed 4294967297",
+        "seed.large[lecun_uniform_]": "come again",
         "stream.key[2^32]": "leave the stream",
     }
 )
@@ -86,13 +87,13 @@ class IgnoresTheSeed(_Reseeds):
         return None
 
 
-@caught_by({"seed.zero": "Two calls with seed 0 disagree"})
+@caught_by(dict.fromkeys(["seed.zero", "seed.zero[cast]"], "Two calls with seed 0 disagree"))
 class TakesZeroForNoSeed(_Reseeds):
     def used(self, seed):
         return seed or None
 
 
-@caught_by({"seed.unseeded": "give the same values"})
+@caught_by({"seed.unseeded": "in another call, with no seed"})
 class HasAFixedDefaultSeed(_Reseeds):
     def used(self, seed):
         return seed or 42
@@ -109,13 +110,20 @@ class SaltsTheSeed(_Reseeds):
         return seed ^ self.salt
 
 
-@caught_by({"seed.successive[uniform]": "give the same values", "stream.calls[normal]": "leave the stream"})
+@caught_by(
+    {
+        "seed.successive[uniform]": "from [0, 0] come again from [1, 0]",
+        "stream.calls[normal]": "leave the stream",
+    }
+)
 class NeverAdvances(_Reseeds):
     def used(self, seed):
         return seed[0]
 
 
-@caught_by({"seed.distinct[uniform]": "The seeds 1 and 2 overlap", "seed.distinct[bernoulli]": "overlap"})
+@caught_by(
+    {"seed.distinct[uniform]": "from [4] come again from [0]", "seed.distinct[bernoulli]": "come again"}
+)
 class AddsTheSeedToTheCounter(Reference):
     def words(self, operator, size, seed, offset=0):
         return super().words(operator, size, 0, offset + 4 * seed)
@@ -124,7 +132,80 @@ class AddsTheSeedToTheCounter(Reference):
 @caught_by({"seed.distinct[normal]": "depend on each other"})
 class XorsTheSeedIn(Reference):
     def words(self, operator, size, seed, offset=0):
-        return super().words(operator, size, 0, offset) ^ (seed << 28)
+        return super().words(operator, size, 0, offset) ^ (seed % 16 << 28)
+
+
+@caught_by({"seed.distinct[normal]": "with seed 0"})
+class SetsTheSeedsLowBit(_Reseeds):
+    def used(self, seed):
+        return seed | 1 if seed < 2 else seed
+
+
+@caught_by({"seed.distinct[truncated_normal,float16]": "with seed 0, the law is grossly wrong"})
+class IsStuckAtSeedZero(Reference):
+    def words(self, operator, size, seed, offset=0):
+        return super().words(operator, size, seed, offset) * (seed != 0)
+
+
+@caught_by({"seed.bits[bernoulli]": "come again"})
+class PassesTheSeedAsFloat32(_Reseeds):
+    def used(self, seed):
+        return int(np.float32(seed))
+
+
+@caught_by({"seed.start[uniform]": "the value at [0]"})
+class StartsWithTheSeedItself(Reference):
+    def words(self, operator, size, seed, offset=0):
+        return np.r_[np.uint64(seed * 48271), super().words(operator, size - 1, seed, offset)]
+
+
+@caught_by({"seed.repeat[kaiming_uniform_,float16]": "disagree", "seed.wholes[orthogonal_]": "disagree"})
+class SeedsNoInitializer(Reference):
+    def _scaled(self, *args, seed, **keywords):
+        return super()._scaled(*args, seed=None, **keywords)
+
+    def orthogonal_(self, shape, *, seed, **keywords):
+        return super().orthogonal_(shape, seed=None, **keywords)
+
+
+@caught_by({"seed.distinct[xavier_uniform_]": "come again", "seed.wholes[orthogonal_]": "give one result"})
+class SeedsEveryInitializerAlike(Reference):
+    def _scaled(self, *args, seed, **keywords):
+        return super()._scaled(*args, seed=0, **keywords)
+
+    def orthogonal_(self, shape, *, seed, **keywords):
+        return super().orthogonal_(shape, seed=0, **keywords)
+
+
+@caught_by({"seed.successive[uniform]": "from [0, 262144] come again from [1, 0]"})
+class AdvancesByAFixedStep(Reference):
+    def words(self, operator, size, seed, offset=0):
+        return super().words(operator, size, seed[0], seed[1] * 2**18)
+
+
+@caught_by({"seed.successive[normal]": "are alike, and so on every 20"})
+class AdvancesByWholeBlocks(Reference):
+    def words(self, operator, size, seed, offset=0):
+        return super().words(operator, size, seed[0], seed[1] * (size // 4 * 4))
+
+
+@caught_by(
+    {"seed.fills[normal,threads]": "the threaded draws", "seed.fills[uniform,sliced]": "were they written?"}
+)
+class FillsCarelessly(Reference):
+    def threaded(self, operator, shape, threads, **keywords):
+        return np.resize(getattr(self, operator)((shape[0] // threads,), **keywords), shape)
+
+    def strided(self, operator, shape, layout, **keywords):
+        memory = np.zeros((shape[0], 2 * shape[1]), keywords["dtype"])
+        memory.flat[: shape[0] * shape[1]] = getattr(self, operator)(shape, **keywords).ravel()
+        return memory[:, ::2]
+
+
+@caught_by({"seed.dtype[normal]": "far from those in float32"})
+class GivesEachDtypeAStream(Reference):
+    def normal(self, shape, *, seed, dtype, **keywords):
+        return super().normal(shape, seed=seed + len(dtype), dtype=dtype, **keywords)
 
 
 @caught_by({"seed.size[normal]": "Draws of shape 15 and 16 start differently"})
@@ -147,7 +228,8 @@ class GivesEachThreadAStream(Reference):
 
 @caught_by(
     {
-        "seed.shards_differ": "The two shards of one tensor give the same values.",
+        "seed.shards_differ": "the sharded draws of shape (2, 4101)",
+        "seed.far_offset[uniform]": "with seed 1 and offset 16,777,216",
         "seed.shards[uniform,2]": "do not join",
         "seed.offset[normal]": "Offset 1 gives other values",
     }

@@ -2,13 +2,9 @@
 
 import numpy as np
 
-from tests.conformance.backends.arithmetic import to, wide
+from tests.conformance.backends.arithmetic import flushed, to, wide
 from tests.conformance.backends.planting import caught_by
 from tests.conformance.backends.reference import Reference
-
-
-def _flushed(x):
-    return np.where(np.abs(wide(x)) < 2.0**-126, np.zeros_like(x), x)
 
 
 @caught_by(
@@ -52,7 +48,7 @@ class RoundsWithEightRandomBits(Reference):
         return super().words(operator, size, seed, offset) >> 24 << 24
 
 
-@caught_by({"cast.neighbours[float16]": "which is not next to it"})
+@caught_by({"cast.neighbours[float16]": "not 1.0 or 1.0009765625"})
 class DithersByARelativeAmount(Reference):
     def cast(self, x, dtype, rounding, seed):
         return to(x * (1 + self.rng(seed).uniform(-1, 1, len(x)) / 2**11), dtype)
@@ -68,10 +64,10 @@ class DithersByARelativeAmount(Reference):
 )
 class FlushesSubnormals(Reference):
     def exact(self, x):
-        return _flushed(wide(x))
+        return flushed(wide(x))
 
     def unique(self, x, **keywords):
-        return super().unique(_flushed(x), **keywords)
+        return super().unique(flushed(x), **keywords)
 
 
 @caught_by({"round_trip.float32[float16]": "the float32 inf gives 65504.0"})
@@ -127,6 +123,7 @@ class HasNoSixteenBitKernel(Reference):
         "unique.zeros[bfloat16]": "Of [0, -0], the values should be [0], not [0, -0].",
         "unique.basic[float16,values]": "should be [-inf, -2, -1, 3, inf]",
         "unique.nan[bfloat16]": "the values should be",
+        "unique.long[rows]": "the values should number",
     }
 )
 class ComparesBits(Reference):
@@ -216,3 +213,50 @@ class ReadsTheFirstElement(Reference):
 class MergesDistantRuns(Reference):
     def unique_consecutive(self, x, **keywords):
         return self.unique(x, sorted=False, **keywords)
+
+
+@caught_by({"unique.counts[float16,counts]": "Of 16,777,221 ones"}, draws=2**22)
+class CountsInFloat32(Reference):
+    def unique(self, x, return_counts):
+        values, counts = super().unique(x, return_counts=True)
+        return values, counts.astype(np.float32).astype(int)
+
+
+@caught_by({"unique.sizes[bfloat16,unique]": "the values should"})
+class DropsTheLastOfAnOddSize(Reference):
+    def unique(self, x, **keywords):
+        return super().unique(np.r_[x[:-1], x[:1]] if len(x) % 2 else x, **keywords)
+
+
+@caught_by({"unique.flags[bfloat16,index-counts]": "the index should be"})
+class ReturnsCountsBeforeTheIndex(Reference):
+    def unique(self, x, **keywords):
+        values, *parts = super().unique(x, **keywords)
+        return values, *parts[::-1]
+
+
+@caught_by({"unique.many": "wrong inverse"})
+class HoldsTheInverseInSixteenBits(Reference):
+    def unique(self, x, **keywords):
+        values, inverse = np.unique(x, **keywords)
+        return values, inverse.astype(np.uint16)
+
+
+@caught_by({"unique.empty_axis[bfloat16]": "Of no rows", "unique.dtypes[bool]": "not the input's bool"})
+class WorksOnAPaddedCopy(Reference):
+    def unique(self, x, **keywords):
+        return super().unique(x.astype(np.float32) if len(x) else np.zeros((1, *x.shape[1:])), **keywords)
+
+
+@caught_by({"unique.long[consecutive]": "the values should number"}, draws=2**16)
+class StartsARunInEachChunk(Reference):
+    def unique_consecutive(self, x, **keywords):
+        one = super().unique_consecutive
+        chunks = [one(x[start : start + 2**12], **keywords) for start in range(0, len(x), 2**12)]
+        return tuple(map(np.concatenate, zip(*chunks, strict=True)))
+
+
+@caught_by({"unique.axis_options[unsorted]": "the values should be"})
+class AlwaysSortsSlices(Reference):
+    def unique(self, x, *, sorted, **keywords):
+        return super().unique(x, **keywords)

@@ -20,8 +20,8 @@ def caught_by(sentences, draws=2**18):
 class InProcess(Backend):
     """A new adapter stands for a new process."""
 
-    def run_in_fresh_process(self, call):
-        return call.on(type(self.adapter)())
+    def run_in_fresh_process(self, request):
+        return request.on(type(self.adapter)())
 
 
 def verdicts(adapter, draws, wanted):

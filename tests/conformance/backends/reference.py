@@ -63,8 +63,9 @@ class Samplers(Adapter):
         return to(self.unit(3, math.prod(shape), seed, offset) < p, dtype).reshape(shape)
 
     def fans(self, shape):
-        outputs, inputs = shape[:-3:-1] if self.conventions.fan_layout == "jax" else shape[:2]
-        return math.prod(shape) // outputs, math.prod(shape) // inputs
+        if self.conventions.fan_layout == "jax":
+            return math.prod(shape[:-1]), math.prod(shape[:-2]) * shape[-1]
+        return math.prod(shape[1:]), shape[0] * math.prod(shape[2:])
 
     def _scaled(self, law, shape, variance, **keywords):
         if law == "uniform":
@@ -78,8 +79,9 @@ class Samplers(Adapter):
         return self._scaled(law, shape, 2 * gain**2 / sum(self.fans(shape)), **keywords)
 
     def _kaiming(self, law, shape, a=0, mode="fan_in", nonlinearity="leaky_relu", **keywords):
-        gain = 5 / 3 if nonlinearity == "tanh" else math.sqrt(2 / (1 + a**2))
-        return self._scaled(law, shape, gain**2 / self.fans(shape)[mode == "fan_out"], **keywords)
+        gains = {"tanh": 5 / 3, "relu": 2**0.5, "selu": 0.75, "leaky_relu": math.sqrt(2 / (1 + a**2))}
+        gain = gains.get(nonlinearity, 1)
+        return self._scaled(law, shape, gain**2 / max(self.fans(shape)[mode == "fan_out"], 1), **keywords)
 
     def xavier_uniform_(self, shape, **keywords):
         return self._xavier("uniform", shape, **keywords)
@@ -94,10 +96,10 @@ class Samplers(Adapter):
         return self._kaiming("normal", shape, **keywords)
 
     def lecun_uniform_(self, shape, **keywords):
-        return self._scaled("uniform", shape, 1 / self.fans(shape)[0], **keywords)
+        return self._scaled("uniform", shape, 1 / max(self.fans(shape)[0], 1), **keywords)
 
     def lecun_normal_(self, shape, **keywords):
-        return self._scaled("truncated", shape, 1 / self.fans(shape)[0], **keywords)
+        return self._scaled("truncated", shape, 1 / max(self.fans(shape)[0], 1), **keywords)
 
 
 class Reference(Samplers, Distinct):
@@ -112,7 +114,7 @@ class Reference(Samplers, Distinct):
         return np.random.default_rng(seed)
 
     def gamma(self, shape, *, alpha, beta, dtype, seed):
-        return to(self.rng(seed).gamma(alpha, 1 / beta, shape), dtype)
+        return self.finish(self.rng(seed).gamma(alpha, 1 / beta, shape), 1e-300, np.inf, True, dtype)
 
     def randint(self, shape, *, low, high, seed):
         return self.rng(seed).integers(low, high, shape)
@@ -131,7 +133,10 @@ class Reference(Samplers, Distinct):
         rng, w = self.rng(seed), wide(weights)
         if not replacement:
             return np.argsort(-w / rng.exponential(size=w.shape))[..., :num_samples]
-        return np.apply_along_axis(lambda row: rng.choice(len(row), num_samples, p=row / row.sum()), -1, w)
+        cdf, u = np.cumsum(w, axis=-1), rng.random((*w.shape[:-1], num_samples))
+        if w.ndim == 1:
+            return cdf.searchsorted(u * cdf[-1], side="right")
+        return np.sum(cdf[:, None] <= (u * cdf[:, -1:])[..., None], axis=-1)
 
     def uniform_rows(self, rows, shape, **keywords):
         return np.stack(
@@ -179,11 +184,14 @@ class Reference(Samplers, Distinct):
         x = self.exact(x)
         with np.errstate(all="ignore"):
             if rounding in MODES:
-                return to(gfloat.round_ndarray(GFLOAT[dtype], x, MODES[rounding]), dtype)
+                # gfloat is slow, and long inputs hold few values.
+                bits, inverse = np.unique(x.view(np.uint64), return_inverse=True)
+                rounded = gfloat.round_ndarray(GFLOAT[dtype], bits.view(float), MODES[rounding])
+                return to(to(rounded, dtype)[inverse], dtype)
             inner = Reference.cast(self, x, dtype, "toward_zero")
             outer = np.nextafter(inner, to(np.copysign(np.inf, x), dtype))
             fraction = (x - wide(inner)) / (wide(outer) - wide(inner))
-            up = np.floor(fraction * 2**32) + self.words(4, len(x), seed) >= 2**32
+            up = np.floor(fraction * 2**32) + self.words(4, x.size, seed).reshape(x.shape) >= 2**32
         return np.where(np.isfinite(wide(outer)), np.where(up, outer, inner), to(x, dtype))
 
     def to_bits(self, x):

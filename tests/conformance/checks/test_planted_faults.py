@@ -9,7 +9,7 @@ from conformance.harness.check import family_of
 from conformance.oracle.formats import widen
 from tests.conformance.backends.planting import PLANTED, verdicts
 
-for area in "laws", "initializers", "discrete", "seeds", "values":
+for area in "laws", "parameters", "initializers", "discrete", "seeds", "sizes", "rounding", "values":
     importlib.import_module(f"tests.conformance.backends.faulty_{area}")
 
 
@@ -27,6 +27,8 @@ def test_a_planted_fault_is_caught_by_its_checks_and_named(name):
     for verdict in found:
         assert sentences[verdict.check.id] in verdict.message
         failure = verdict.failure
+        if verdict.check.family.endswith(".input"):  # No result shows that.
+            continue
         try:
             results = {name: widened(call.on(adapter())) for name, call in failure.calls.items()}
         except BackendError:

@@ -64,3 +64,12 @@ class AnswersAsImpl(Adapter):
 def test_an_adapter_may_return_what_impl_returns():
     verdicts = run_checks(AnswersAsImpl(), "print", "uniform_rows")
     assert {verdict.outcome for verdict in verdicts} == {"pass"}
+
+
+class DefaultsAsTorch(Adapter):
+    def multinomial(self, weights, num_samples, *, seed, replacement=False):
+        return impl.multinomial(weights, num_samples, replacement, seed=seed)
+
+
+def test_a_methods_own_default_of_replacement_is_not_under_test():
+    assert {verdict.outcome for verdict in run_checks(DefaultsAsTorch(), "multinomial.zero")} == {"pass"}
