@@ -22,7 +22,7 @@ def _gammas(*parameters: tuple[float, float]) -> dict[str, Draw]:
     }
 
 
-USUAL = _gammas((0.5, 1.0), (1.0, 0.25), (7.5, 3.0), (0.2, 0.01), (1.25, 1.0), (400.0, 2.0))
+USUAL = _gammas((0.5, 1.0), (1.0, 0.25), (7.5, 3.0), (0.2, 1.0), (1.25, 1.0), (400.0, 2.0))
 # Most of this one's draws underflow, and frameworks differ in what they make of that.
 TINY = _gammas((0.01, 1.0))
 

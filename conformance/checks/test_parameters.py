@@ -171,15 +171,12 @@ WEIGHTS = [
     (3, 512, 7, 7),
     (32, 48, 3, 4, 4),
 ]
+GAINS: list[dict] = [{}, {"a": 0.5}, {"a": -2.0, "nonlinearity": "leaky_relu"}]
+GAINS += [{"nonlinearity": name} for name in SQUARED_GAINS]
 OPTIONS: dict[str, list[dict]] = {
     "xavier": [{}, {"gain": 0.5}, {"gain": 3.0}],
     "lecun": [{}],
-    "kaiming": [
-        {**mode, **gain}
-        for mode in ({}, {"mode": "fan_out"})
-        for gain in [{}, {"a": 0.5}, {"a": -2.0, "nonlinearity": "leaky_relu"}]
-        + [{"nonlinearity": name} for name in SQUARED_GAINS]
-    ],
+    "kaiming": [*GAINS, *({"mode": "fan_out", **gain} for gain in GAINS)],
 }
 
 
