@@ -14,6 +14,7 @@ lint: setup
 	$(PYTHON) -m ruff check .
 	$(PYTHON) -m ruff format --check .
 	$(PYTHON) -m mypy
+	$(VENV)/bin/lint-imports --no-logo
 
 test: lint
 	$(PYTHON) -m pytest tests --ignore tests/exhaustive --numprocesses 2 --dist worksteal

@@ -7,7 +7,6 @@ from dataclasses import dataclass, field
 
 from conformance.adapter import LEVELS, Level
 from conformance.adapters import BUILT_IN, IMPL_BACKENDS
-from conformance.report.symptoms import symptom
 from conformance.results import Fault, Result, ResultFile, Run, distinct_faults
 
 FIRST_AREAS = [
@@ -21,6 +20,10 @@ FIRST_AREAS = [
     "round_trip",
     "print",
 ]
+_INCLUDES = {
+    "unique.patterns": ("unique.nan", "unique.zeros", "unique.subnormals"),
+    "unique.order": ("unique.nan",),
+}
 
 
 @dataclass
@@ -148,13 +151,16 @@ class Board:
 
 
 def _merged(faults: list[Fault]) -> list[Fault]:
-    """Faults that the same words describe are shown as one."""
-    merged: dict[tuple[Level, bool, str], Fault] = {}
+    """A broad check's fault is shown under that of a narrower one, whose inputs it includes."""
+    merged: list[Fault] = []
     for fault in faults:
-        first = merged.setdefault(key := (fault.level, fault.known, symptom(fault, {})), fault)
-        if first is not fault:
-            merged[key] = Fault(first.cases, [*first.consequences, *fault.results])
-    return list(merged.values())
+        for place, cause in enumerate(merged):
+            if cause.family in _INCLUDES.get(fault.family, ()) and cause.known == fault.known:
+                merged[place] = Fault(cause.cases, [*cause.consequences, *fault.results])
+                break
+        else:
+            merged.append(fault)
+    return merged
 
 
 def _place(name: str, order: list[str]) -> tuple[int, str]:

@@ -68,7 +68,12 @@ _SYMPTOMS = {
     "unique.empty_axis": "`unique` mishandles an empty axis",
     "unique.zeros": "`unique` tells 0 from -0",
     "unique.subnormals": "`unique` merges subnormal values",
-    "unique.patterns": "`unique` loses, repeats or misorders values",
+    "unique.nan": "`unique` mishandles NaN",
+    "unique.equal_nan": "`unique` does not follow `equal_nan`",
+    "unique.patterns": "`unique` is wrong on the set of all bit patterns",
+    "unique.order": "unsorted `unique` returns the wrong values or order",
+    "unique.consecutive": "`unique_consecutive` is wrong on some inputs",
+    "unique.axis_specials": "`unique` along an axis mishandles NaN or zero",
     "unique.axis_equal_nan": "`unique` along an axis does not follow `equal_nan`",
     "unique.first_bits": "`unique` changes the bits of a zero or NaN",
     "unique.inverse_shape": "`unique` returns an inverse of another shape",
@@ -83,8 +88,6 @@ def symptom(fault: Fault, rules: Mapping[str, str]) -> str:
         return f"`{area}` is required, and unsupported"
     if example.message.startswith("The backend "):
         return f"`{example.id}` raises, crashes or hangs"
-    if area == "unique" and fault.level == "must" and "nan" in example.message:
-        return "`unique` mishandles NaN" + " along an axis" * aspect.startswith("axis")
     if words := _SYMPTOMS.get(fault.family) or _SYMPTOMS.get(aspect):
         return words.format(area=area, case=re.split(r"[\[,\]]", f"{example.id}[")[1])
     return f"`{fault.family}` fails" + (

@@ -92,6 +92,8 @@ def test_every_link_of_the_scoreboard_leads_somewhere_and_every_failure_is_there
 
     runs = [run for path in SCOREBOARD.parent.glob("conformance-*.json") for run in results.read(path).runs]
     assert page.locator(".case").count() == sum(result.failed for run in runs for result in run.results)
+    for run in runs:
+        assert f"{run.date}, commit {run.commit}" in page.inner_text(f"#{run.backend}")
 
 
 def test_a_link_opens_a_fault_and_one_click_selects_its_whole_script(page):

@@ -9,6 +9,8 @@ import pytest
 
 from conformance import results
 from conformance.report import speed
+from conformance.report.board import Board
+from conformance.report.symptoms import symptom
 from tests.support.processes import ROOT
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
@@ -21,6 +23,19 @@ def test_the_committed_pages_are_those_of_the_committed_results(command, tmp_pat
     for name in "scoreboard.html", "summary.md":
         is_current = (tmp_path / "reports" / name).read_bytes() == (REPORTS / name).read_bytes()
         assert is_current, "run `make scoreboard-page`"
+
+
+def test_each_committed_fault_has_words_a_reproducer_a_commit_and_a_date():
+    board = Board(map(results.read, REPORTS.glob("conformance-*.json")))
+    assert len(board.columns) >= 11
+    for column in board.columns:
+        assert column.run.date
+        assert not column.run.commit.endswith("dirty")
+        for fault in column.faults:
+            name = column.run.backend, fault.example.id
+            # Paddle returns unwritten memory here, which differs from run to run.
+            assert fault.example.reproducer.confirmed or name == ("paddle", "unique.nan[float32]"), name
+            assert "whose rule is" not in symptom(fault, board.rules)
 
 
 def test_the_summary_has_the_must_faults_in_words_and_names_stay_text(command, tmp_path, monkeypatch):
@@ -64,3 +79,19 @@ def test_a_report_needs_results_and_never_overwrites_them(command, tmp_path):
     file = Path(shutil.copy(FIXTURES / "conformance-1.json", tmp_path))
     assert "will not be overwritten" in command("report", file, "--html", file).output
     assert results.read(file).runs
+
+
+@pytest.mark.parametrize(
+    ("families", "words"),
+    [
+        (["zeros", "patterns"], ["`unique` tells 0 from -0"]),
+        (["patterns"], ["`unique` is wrong on the set of all bit patterns"]),
+        (["zeros", "new"], ["`unique` tells 0 from -0", "`unique.new` fails, whose rule is: all is well"]),
+    ],
+)
+def test_a_broad_check_adds_no_fault_to_a_narrower_one(families, words):
+    failures = [results.Result(f"unique.{name}[a]", "must", "fail", f"{name}: nan") for name in families]
+    run = results.Run("mine:Kernel", "quick", "must", "a CPU", {}, {}, [], failures)
+    (column,) = Board([results.ResultFile([run])]).columns
+    assert [symptom(fault, {"unique.new": "all is well"}) for fault in column.faults] == words
+    assert [result for fault in column.faults for result in fault.results] == failures
