@@ -44,7 +44,7 @@ def is_random(operator):
 CHECKPOINTS = {
     "reentrant": functools.partial(checkpoint, use_reentrant=True),
     "non-reentrant": functools.partial(checkpoint, use_reentrant=False),
-    "nested": lambda f, x: checkpoint(lambda x: checkpoint(f, x, use_reentrant=False), x, use_reentrant=True),
+    "nested": lambda f, x: checkpoint(lambda x: checkpoint(f, x, use_reentrant=True), x, use_reentrant=False),
     "another library's": CheckpointOfAnotherLibrary.apply,
     "selective, saving nothing": selective(lambda _: False),
 }
