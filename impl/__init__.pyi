@@ -2,7 +2,7 @@
 # mypy: disable-error-code="overload-overlap"
 
 from collections.abc import Sequence
-from typing import Literal, NotRequired, TypeAlias, TypedDict, Unpack, overload
+from typing import Literal, NotRequired, SupportsFloat, SupportsIndex, TypeAlias, TypedDict, Unpack, overload
 
 import numpy as np
 
@@ -31,43 +31,44 @@ from impl.rng.seeding import manual_seed as manual_seed
 __version__: str
 
 class _Seeding(TypedDict, total=False):
-    seed: int | None
+    seed: SupportsIndex | None
     generator: AnyGenerator | None
 
 class _Offset(_Seeding, total=False):
-    offset: int
+    offset: SupportsIndex
 
 class _Uniform(_Offset, total=False):
-    low: float
-    high: float
-    diag_num: int
-    diag_step: int
-    diag_val: float
+    low: SupportsFloat
+    high: SupportsFloat
+    diag_num: SupportsIndex
+    diag_step: SupportsIndex
+    diag_val: SupportsFloat
 
 class _Normal(_Offset, total=False):
-    mean: float
-    std: float
+    mean: SupportsFloat
+    std: SupportsFloat
 
 class _TruncatedNormal(_Normal, total=False):
-    low: float | None
-    high: float | None
+    low: SupportsFloat | None
+    high: SupportsFloat | None
 
 class _Bernoulli(_Offset, total=False):
-    p: float
+    p: SupportsFloat
 
 class _Randint(_Seeding):
-    low: NotRequired[int]
-    high: int
+    low: NotRequired[SupportsIndex]
+    high: SupportsIndex
 
 class _Gamma(_Seeding):
-    alpha: float
-    beta: NotRequired[float]
+    alpha: SupportsFloat
+    beta: NotRequired[SupportsFloat]
 
 class _Unique(TypedDict, total=False):
     equal_nan: bool
     sorted: bool
     index_dtype: DTypeLike
 
+_Int: TypeAlias = SupportsIndex
 _DType: TypeAlias = DTypeLike | None
 _NumpyDType: TypeAlias = NumpyDType | None
 _Device: TypeAlias = DeviceLike | None
@@ -137,13 +138,13 @@ def gamma(shape: _Shape = ..., *, dtype: _DType = ..., device: _Device = ..., ou
           **options: Unpack[_Gamma]) -> ArrayT: ...
 
 @overload
-def permutation(n: int, *, dtype: _NumpyDType = ..., device: None = ..., out: None = ...,
+def permutation(n: _Int, *, dtype: _NumpyDType = ..., device: None = ..., out: None = ...,
                 **options: Unpack[_Seeding]) -> np.ndarray: ...
 @overload
-def permutation(n: int, *, dtype: _DType = ..., device: _Device = ..., out: None = ...,
+def permutation(n: _Int, *, dtype: _DType = ..., device: _Device = ..., out: None = ...,
                 **options: Unpack[_Seeding]) -> Tensor: ...
 @overload
-def permutation(n: int, *, dtype: _DType = ..., device: _Device = ..., out: ArrayT,
+def permutation(n: _Int, *, dtype: _DType = ..., device: _Device = ..., out: ArrayT,
                 **options: Unpack[_Seeding]) -> ArrayT: ...
 
 @overload
@@ -167,13 +168,13 @@ def random_crop(x: ArrayLike, size: ShapeLike, *, dtype: _DType = ..., device: _
                 **options: Unpack[_Seeding]) -> ArrayT: ...
 
 @overload
-def multinomial(weights: _Values, num_samples: int, replacement: bool = ..., *, dtype: _NumpyDType = ...,
+def multinomial(weights: _Values, num_samples: _Int, replacement: bool = ..., *, dtype: _NumpyDType = ...,
                 device: None = ..., out: None = ..., **options: Unpack[_Seeding]) -> np.ndarray: ...
 @overload
-def multinomial(weights: ArrayLike, num_samples: int, replacement: bool = ..., *, dtype: _DType = ...,
+def multinomial(weights: ArrayLike, num_samples: _Int, replacement: bool = ..., *, dtype: _DType = ...,
                 device: _Device = ..., out: None = ..., **options: Unpack[_Seeding]) -> Tensor: ...
 @overload
-def multinomial(weights: ArrayLike, num_samples: int, replacement: bool = ..., *, dtype: _DType = ...,
+def multinomial(weights: ArrayLike, num_samples: _Int, replacement: bool = ..., *, dtype: _DType = ...,
                 device: _Device = ..., out: ArrayT, **options: Unpack[_Seeding]) -> ArrayT: ...
 
 @overload

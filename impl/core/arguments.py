@@ -1,6 +1,7 @@
 """Checks of plain arguments. Each error names the argument and its value."""
 
 import contextlib
+import math
 import operator
 from typing import Any
 
@@ -43,11 +44,18 @@ def number(name: str, value: Any) -> float:
     raise TypeError(f"{name} must be one real number; got {value!r}")
 
 
-def real(name: str, value: object) -> float:
-    """A number that is not NaN. Both zeros give +0, so that equal arguments give equal bits."""
+def real(name: str, value: object, inward: int = 0) -> float:
+    """A number that is not NaN. Both zeros give +0, so that equal arguments give equal bits.
+
+    For a bound, `inward` is 1 or -1: the way in which to round an integer that float64 cannot hold.
+    """
     result = value if type(value) is float else number(name, value)
     if result != result:
         raise ValueError(f"{name} must be a number; got {value!r}")
+    if inward and result is not value and abs(result) >= 2**53:
+        exact = value.item() if hasattr(value, "item") else value
+        if isinstance(exact, int) and (exact - int(result)) * inward > 0:
+            return math.nextafter(result, inward * math.inf)
     return result + 0.0
 
 

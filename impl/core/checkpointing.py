@@ -1,62 +1,67 @@
-"""Telling when a call runs under activation checkpointing, which runs a function again during backward.
+"""Which activation checkpoints a call runs under. Each runs its function once more, during backward.
 
-torch has no way to ask, so these read the stack, after a quick test has shown that it is worth it.
+torch has no way to ask, so this reads the stack, once a quick test has shown that there may be one.
 """
 
+import inspect
 import sys
-from collections.abc import Iterator
-from types import FrameType
+from collections.abc import Iterable, Iterator
+from types import CodeType, FrameType
+from typing import NamedTuple
 
 from impl.core import torch_compat
+from impl.core.torch_import import loaded
 
 _TORCHS_MODULE = "torch.utils.checkpoint"
 _STARTS_A_BACKWARD = ("torch.autograd", "torch._tensor")
 
 
-def recomputation() -> tuple[int, int] | None:
-    """What identifies the recomputation that is running, if one is. Hooks and a custom backward are none."""
-    if (task := torch_compat.backward_pass()) is None:
-        return None
-    callee = None
-    for frame in _stack():
-        if _module_of(frame) == _TORCHS_MODULE and frame.f_code.co_name == "recompute_fn":
-            return task, id(frame)
-        # A reentrant checkpoint recomputes, and then runs a backward pass of its own.
-        if _is_reentrant(frame, "backward") and callee not in _STARTS_A_BACKWARD:
-            return task, id(frame)
-        callee = _module_of(frame)
-    return None
+class Checkpoint(NamedTuple):
+    state: object
+    """The one object that torch keeps for it from forward to backward."""
+    is_recomputing: bool
 
 
-def forward_depth() -> int:
-    """It is larger inside a checkpointed function, on its first run, than where that was called."""
+def enclosing() -> list[Checkpoint]:
+    """From the innermost out, up to the first that is recomputing. A gradient hook is in none."""
+    if not torch_compat.may_be_checkpointing():
+        return []
+    # A checkpoint that works through a module's hooks leaves no frame on the stack.
     hook = torch_compat.saved_tensors_hook()
-    if hook is None and not torch_compat.may_be_in_a_custom_function():
-        return 0
-    calls = sum(
-        _is_reentrant(frame, "forward")
-        or (_module_of(frame), frame.f_code.co_name) == (_TORCHS_MODULE, "checkpoint")
-        for frame in _stack()
-    )
-    return calls + (getattr(hook, "__module__", None) == _TORCHS_MODULE)
+    cells = (hook.__closure__ or ()) if hook and getattr(hook, "__module__", None) == _TORCHS_MODULE else ()
+    found = [Checkpoint(state, False) for state in _states_among(cell.cell_contents for cell in cells)]
+    for checkpoint in _on_the_stack():
+        found.append(checkpoint)
+        if checkpoint.is_recomputing:
+            break
+    return found
 
 
-def _stack() -> Iterator[FrameType]:
-    frame: FrameType | None = sys._getframe(1)
+def _on_the_stack() -> Iterator[Checkpoint]:
+    frame: FrameType | None = sys._getframe()
+    callee, is_recomputing = None, False
     while frame is not None:
-        yield frame
-        frame = frame.f_back
+        code, module = frame.f_code, frame.f_globals.get("__name__")
+        if _is_reentrant(code):
+            # Its backward recomputes, and then runs a backward pass of its own.
+            if code.co_name == "forward" or callee not in _STARTS_A_BACKWARD:
+                yield Checkpoint(frame.f_locals["ctx"], code.co_name == "backward")
+        elif module == _TORCHS_MODULE:
+            is_recomputing |= code.co_name == "recompute_fn"
+            yield from (Checkpoint(state, is_recomputing) for state in _states_among(frame.f_locals.values()))
+        frame, callee = frame.f_back, module
 
 
-def _module_of(frame: FrameType) -> str | None:
-    return frame.f_globals.get("__name__")
-
-
-def _is_reentrant(frame: FrameType, method: str) -> bool:
+def _is_reentrant(code: CodeType) -> bool:
     """torch, DeepSpeed, Megatron and others each have an `autograd.Function` that is named for it."""
-    code = frame.f_code
-    return (
-        code.co_name == method
-        and code.co_varnames[:1] == ("ctx",)
-        and "checkpoint" in code.co_qualname.lower()
-    )
+    is_method = code.co_name in ("forward", "backward") and code.co_varnames[:1] == ("ctx",)
+    return is_method and "checkpoint" in code.co_qualname.lower()
+
+
+def _states_among(values: Iterable[object]) -> Iterator[object]:
+    """Those of torch's other kind of checkpoint. During forward, a suspended generator holds its state."""
+    for value in values:
+        if isinstance(value, loaded(_TORCHS_MODULE, "_CheckpointFrame") or ()):
+            yield value
+        elif inspect.isgenerator(value) and value.__qualname__.startswith("_checkpoint"):
+            yield from _states_among(inspect.getgeneratorlocals(value).values())

@@ -1,7 +1,9 @@
 """Importing and compiling on first use, so that neither a fork nor Ctrl-C can leave it half done."""
 
+import ctypes
 import functools
 import importlib
+import os
 import signal
 import threading
 from collections.abc import Callable
@@ -12,6 +14,8 @@ from impl.core.forks import hold_across_fork
 
 P = ParamSpec("P")
 R = TypeVar("R")
+
+_SIGACTION_BYTES = 256  # Room for any system's.
 
 _lock = threading.RLock()
 hold_across_fork(_lock)
@@ -50,12 +54,23 @@ def _with_signals_deferred(action: Callable[[], R]) -> R:
 
     try:
         for number in handlers:
-            signal.signal(number, defer)
+            _set_python_handler(number, defer)
         return action()
     finally:
         is_deferring = False
         for number, handler in handlers.items():
             if signal.getsignal(number) is defer:
-                signal.signal(number, handler)
+                _set_python_handler(number, handler)
         for arrival in pending:
             defer(*arrival)
+
+
+def _set_python_handler(number: int, handler: Callable[[int, FrameType | None], object]) -> None:
+    """`signal.signal` alone would also displace what C code has put in front, as `faulthandler` does."""
+    if os.name != "posix":
+        signal.signal(number, handler)
+        return
+    sigaction, installed = ctypes.CDLL(None).sigaction, ctypes.create_string_buffer(_SIGACTION_BYTES)
+    sigaction(number, None, installed)
+    signal.signal(number, handler)
+    sigaction(number, installed, None)

@@ -3,7 +3,9 @@
 One that keeps a result right fails by name if it is gone, at the first call on a tensor.
 """
 
+import contextlib
 import functools
+import operator
 from collections.abc import Callable
 from types import ModuleType
 from typing import Any, NamedTuple, TypeVar
@@ -14,14 +16,19 @@ from impl.core.types import Tensor
 Function = TypeVar("Function", bound=Callable[..., object])
 
 
-_graph_task_id: Callable[[], int] | None = None
+_AUTOGRAD_STATE = (
+    "_C._current_graph_task_id",
+    "_C._is_fwd_grad_enabled",
+    "_C._autograd._top_saved_tensors_default_hooks",
+)
+_autograd_state: list[Callable[..., Any]] | None = None
 
 
 @functools.cache
 def private(path: str) -> Any:
     torch = import_torch()
     try:
-        return functools.reduce(getattr, path.split("."), torch)
+        return operator.attrgetter(path)(torch)
     except AttributeError:
         raise ImportError(f"impl needs torch.{path}, which torch {torch.__version__} lacks") from None
 
@@ -38,8 +45,8 @@ class _Functions(NamedTuple):
 
 @functools.cache
 def _functions() -> _Functions:
-    private("autograd.forward_ad._current_level")
-    private("_C._current_graph_task_id")
+    for path in ("autograd.forward_ad._current_level", *_AUTOGRAD_STATE):
+        private(path)
     return _Functions(
         private("_C._is_tracing"),
         private("_C._are_functorch_transforms_active"),
@@ -77,19 +84,18 @@ def tangent_of(tensor: Tensor) -> Tensor | None:
     return None if forward_ad._current_level < 0 else forward_ad.unpack_dual(tensor).tangent
 
 
-def backward_pass() -> int | None:
-    """The number of the backward pass that this thread is running. torch need not be imported."""
-    return task if _graph_task_id and (task := _graph_task_id()) >= 0 else None
+def may_be_checkpointing() -> bool:
+    """False rules out both kinds of activation checkpoint, and both passes. torch need not be imported."""
+    if _autograd_state is None:
+        return False
+    graph_task_id, is_forward_mode_on, top_hooks = _autograd_state
+    # `autograd.Function` turns forward mode off while its `forward` runs.
+    return graph_task_id() >= 0 or not is_forward_mode_on() or top_hooks(True) is not None
 
 
 def saved_tensors_hook() -> Callable[..., object] | None:
-    hooks = private("_C._autograd._top_saved_tensors_default_hooks")(True)
+    hooks = private(_AUTOGRAD_STATE[2])(True)
     return hooks and hooks[0]
-
-
-def may_be_in_a_custom_function() -> bool:
-    """`autograd.Function` turns forward mode off while its `forward` runs."""
-    return not private("_C._is_fwd_grad_enabled")()
 
 
 def in_dispatch_mode() -> bool:
@@ -153,9 +159,10 @@ def hide_frames(function: Callable[..., object], torch: ModuleType) -> bool:
 
 
 def _bind(torch: ModuleType) -> None:
-    """Draws of arrays ask too, and need not fail where the name is gone: any tensor will."""
-    global _graph_task_id
-    _graph_task_id = getattr(getattr(torch, "_C", None), "_current_graph_task_id", None)
+    """This runs inside `import torch`, which must not fail. `_functions` will, at the first tensor."""
+    global _autograd_state
+    with contextlib.suppress(AttributeError):
+        _autograd_state = [operator.attrgetter(path)(torch) for path in _AUTOGRAD_STATE]
 
 
 once_torch_is_imported(_bind)

@@ -34,7 +34,7 @@ def uniform_(
     True
     """
     target = init_target(tensor)
-    low, high = arguments.real("a", a), arguments.real("b", b)
+    low, high = arguments.real("a", a, inward=1), arguments.real("b", b)
     try:
         law = uniform_law(target.view.dtype, low, high)
     except ValueError as error:
@@ -96,7 +96,7 @@ def trunc_normal_(
     True
     """
     target = init_target(tensor)
-    window = tuple(map(arguments.real, ("mean", "std", "a", "b"), (mean, std, a, b)))
+    window = tuple(map(arguments.real, ("mean", "std", "a", "b"), (mean, std, a, b), (0, 0, 1, -1)))
     try:
         law = truncated_normal_law(target.view.dtype, *window)
     except ValueError as error:

@@ -23,16 +23,16 @@ def halves_of(pattern: int) -> dict[str, int]:
     return {"low_bits": pattern % 2**32, "high_bits": pattern >> 32}
 
 
-def pattern_of(val: float, dtype: str) -> int:
-    number = arguments.number("val", val)
+def pattern_of(val: float, dtype: str, name: str = "val") -> int:
+    number = arguments.number(name, val)
     exact = val.item() if hasattr(val, "item") else val
     if fmt := FORMATS.get(dtype):
         if math.isfinite(number):
-            arguments.check_fits("val", number, fmt)
+            arguments.check_fits(name, number, fmt)
         if isinstance(exact, int) and number != exact and fmt.width < 64:
             number = integer_rounded_to_odd(exact)
         return fmt.encode(number)
     low, high = (0, 1) if dtype == "bool" else (np.iinfo(dtype).min, np.iinfo(dtype).max)
     if not (low <= exact <= high and exact == int(exact)):
-        raise ValueError(f"val must be an integer that {dtype} holds; got {val!r}")
+        raise ValueError(f"{name} must be an integer that {dtype} holds; got {val!r}")
     return int(exact) % 2 ** (8 * dtypes.NUMPY_DTYPES[dtype].itemsize)

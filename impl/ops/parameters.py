@@ -4,11 +4,11 @@ from impl.arrays.kinds import has_derivative
 from impl.core import arguments
 
 
-def parameter(name: str, value: object) -> float:
+def parameter(name: str, value: object, inward: int = 0) -> float:
     """As `arguments.real`. No derivative flows through a sampler, so a tensor that has one is refused."""
     if type(value) is not float:
         refuse_derivative(name, value)
-    return arguments.real(name, value)
+    return arguments.real(name, value, inward)
 
 
 def refuse_derivative(name: str, value: object) -> None:

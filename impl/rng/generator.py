@@ -5,13 +5,11 @@ from __future__ import annotations
 import copy
 import hashlib
 import struct
-import sys
 import threading
 from collections.abc import Mapping
 from types import ModuleType
-from typing import cast
 
-from impl.core import arguments, checkpointing
+from impl.core import arguments
 from impl.core.forks import hold_across_fork
 from impl.core.torch_import import loader_worker, once_torch_is_imported
 
@@ -53,7 +51,6 @@ class Generator:
     def __init__(self, seed: int) -> None:
         self._key = arguments.integer("seed", seed, 0, LARGEST_SEED)
         self._calls = 0
-        self._recomputation = checkpointing.recomputation()
         self._worker = loader_worker()
 
     def child(self, name: str | int) -> Generator:
@@ -100,24 +97,24 @@ class Generator:
         key = arguments.integer("state['key']", state.get("key"), 0, LARGEST_SEED)
         calls = arguments.integer("state['calls']", state.get("calls"), 0, 2**CALL_BITS)
         with _lock:
-            self._key, self._calls, self._recomputation = key, calls, checkpointing.recomputation()
+            self._key, self._calls = key, calls
 
-    def state_dict(self) -> dict[str, int]:
-        """`get_state`, under the name by which `torch.distributed.checkpoint` saves and loads in place.
+    def state_dict(self) -> Generator:
+        """A copy, for `load_state_dict`. With these two, `torch.distributed.checkpoint` resumes in place.
+
+        It is no dict, which that would spread over several keys, and then not find a generator that was
+        stored whole. `get_state` gives plain integers.
 
         >>> impl.Generator(7).state_dict()
-        {'version': 1, 'key': 7, 'calls': 0}
+        <impl.Generator seed=7 calls=0>
         """
-        # It would store a dict under several keys, and then not find a generator that 0.1 stored under one.
-        if sys._getframe(1).f_globals.get("__name__", "").startswith("torch.distributed.checkpoint"):
-            return cast(dict[str, int], copy.copy(self))
-        return self.get_state()
+        return copy.copy(self)
 
     def load_state_dict(self, state_dict: Mapping[str, int] | Generator) -> None:
         """Go on from where another generator stood.
 
         Args:
-            state_dict: What its `state_dict` gave, or that generator itself.
+            state_dict: What its `state_dict` or its `get_state` gave.
 
         >>> generator = impl.Generator(0)
         >>> generator.load_state_dict(impl.Generator(7).state_dict())
@@ -138,13 +135,6 @@ class Generator:
                 f"generator={self!r} was made outside this DataLoader worker, so every worker would repeat "
                 "its numbers; draw from generator.child(torch.utils.data.get_worker_info().seed), "
                 "made once in the worker"
-            )
-        if (recomputation := checkpointing.recomputation()) and recomputation != self._recomputation:
-            raise RuntimeError(
-                "activation checkpointing does not rewind an impl.Generator, which also serves arrays and "
-                "impl.init.override, so it would draw other numbers than its forward pass did, and the "
-                "gradients would be wrong: draw a tensor with default seeding, pass seed=, or make the "
-                "generator inside the checkpointed function, as with generator.child(step)"
             )
         with _lock:
             if self._calls >> CALL_BITS:

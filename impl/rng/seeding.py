@@ -11,7 +11,7 @@ import numpy as np
 
 from impl.arrays.kinds import SHARDED, is_meta_or_fake, kind_of
 from impl.arrays.sharding import key_of_first_rank
-from impl.core import arguments
+from impl.core import arguments, checkpointing
 from impl.core.first_use import first_use
 from impl.core.forks import on_fork
 from impl.core.torch_import import has_torch, import_torch, loaded, loader_worker
@@ -47,14 +47,18 @@ def take_stream(
     if seed is not None:
         if generator is not None:
             raise ValueError(f"give seed or generator, not both; got seed={seed!r}, generator={generator!r}")
-        return arguments.integer("seed", seed, 0, LARGEST_SEED), operator << CALL_BITS
-    if generator is None and current.scope is not None and target is not None:
-        generator = current.scope.generator_for(target)
-    if target is None or isinstance(target, np.ndarray):
-        key, call = _next_call(_default.current() if generator is None else generator)
+        key, call = arguments.integer("seed", seed, 0, LARGEST_SEED), 0
     else:
-        key, call = _next_call_for_tensor(generator, target)
-    return key, operator << CALL_BITS | call
+        if generator is None and current.scope is not None and target is not None:
+            generator = current.scope.generator_for(target)
+        if target is None or isinstance(target, np.ndarray):
+            key, call = _next_call(_default.current() if generator is None else generator)
+        else:
+            key, call = _next_call_for_tensor(generator, target)
+    stream = key, operator << CALL_BITS | call
+    for checkpoint in checkpointing.enclosing():
+        _check_repeats(stream, checkpoint)
+    return stream
 
 
 def manual_seed(seed: int) -> None:
@@ -94,6 +98,20 @@ def _next_call(generator: AnyGenerator) -> tuple[int, int]:
     if not isinstance(generator, loaded("torch", "Generator") or ()):
         raise TypeError(f"generator must be an impl.Generator or a torch.Generator; got {generator!r}")
     return torch_keys.key_from(generator), 0
+
+
+def _check_repeats(stream: Stream, checkpoint: checkpointing.Checkpoint) -> None:
+    """A checkpoint's gradients are right only if it recomputes with the streams of its forward pass."""
+    taken = vars(checkpoint.state).setdefault("impl_streams", set())
+    if not checkpoint.is_recomputing:
+        taken.add(stream)
+    elif stream not in taken:
+        raise RuntimeError(
+            "activation checkpointing is drawing other numbers than its forward pass did, so the gradients "
+            "would be wrong. It rewinds only the default seeding of tensors, outside impl.init.override and "
+            "with preserve_rng_state=True: use that, pass a fixed seed=, or make the generator inside the "
+            "checkpointed function, as with generator.child(step)"
+        )
 
 
 def _refuse_graph_capture() -> None:

@@ -1,23 +1,15 @@
-"""Keys from torch's generators.
+"""Keys from torch's generators."""
 
-Activation checkpointing draws again during backward. The gradient is right only if that repeats a key of
-the forward pass, so recent keys are remembered.
-"""
-
-import collections
-import itertools
 import struct
 import threading
 from typing import Any
 
-from impl.core import checkpointing
 from impl.core.torch_compat import in_dispatch_mode
 from impl.core.torch_import import import_torch
 from impl.core.types import TorchDevice, TorchGenerator
 from impl.rng.generator import hashed
 
 _LEAST_INT64 = -(2**63)
-_REMEMBERED = 1 << 16
 _seed_tag_and_draw = struct.Struct("<Qcq").pack
 
 
@@ -28,16 +20,7 @@ def default_key(device: TorchDevice | None) -> int:
     if device is not None:
         per_device = getattr(getattr(torch, device.type, None), "default_generators", None)
         owner = per_device[device.index] if per_device else owner
-    key = _key(owner.initial_seed(), _draw(None))
-    if checkpointing.recomputation() is None:
-        _default_keys.appendleft(key)
-    elif key not in _default_keys:
-        raise RuntimeError(
-            "activation checkpointing is drawing other numbers than its forward pass did, so the gradients "
-            "would be wrong: keep preserve_rng_state=True, let a selective policy save all random operators "
-            "or none, and keep the whole step outside impl.init.override; or pass seed="
-        )
-    return key
+    return _key(owner.initial_seed(), _draw(None))
 
 
 def key_from(generator: TorchGenerator) -> int:
@@ -46,17 +29,7 @@ def key_from(generator: TorchGenerator) -> int:
         generator.set_offset(drawn + 4)
     else:
         drawn = _draw(generator)
-    seed = generator.initial_seed()
-    key = _key(seed, drawn)
-    if checkpointing.recomputation() is None:
-        _history.add(seed, key)
-    elif not _history.holds(seed, key):
-        raise RuntimeError(
-            "activation checkpointing does not rewind a torch.Generator, so it would draw other numbers than "
-            "its forward pass did, and the gradients would be wrong: leave generator= out, pass seed=, or "
-            "seed the generator inside the checkpointed function"
-        )
-    return key
+    return _key(generator.initial_seed(), drawn)
 
 
 def _key(seed: int, drawn: int) -> int:
@@ -87,24 +60,4 @@ def _new_scratch() -> Any:
     return _scratch.draw
 
 
-class _History:
-    """The keys that each seed has given since it was last rewound. Older ones may be of an earlier run."""
-
-    def __init__(self) -> None:
-        self._clock = itertools.count()
-        self._times: collections.OrderedDict[tuple[int, int | None], int] = collections.OrderedDict()
-        """When each key was drawn, and under None, when its seed was rewound."""
-
-    def holds(self, seed: int, key: int) -> bool:
-        return self._times.get((seed, key), -1) >= self._times.get((seed, None), 0)
-
-    def add(self, seed: int, key: int) -> None:
-        for event in (None, key) if self.holds(seed, key) else (key,):
-            self._times.pop((seed, event), None)
-            self._times[seed, event] = next(self._clock)
-            if len(self._times) > _REMEMBERED:
-                self._times.popitem(last=False)
-
-
-_scratch, _history = _Scratch(), _History()
-_default_keys: collections.deque[int] = collections.deque(maxlen=_REMEMBERED)
+_scratch = _Scratch()

@@ -70,8 +70,10 @@ def test_ctrl_c_in_the_first_call_arrives_and_the_next_call_works():
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="needs fork")
-@pytest.mark.parametrize("module", ["numba.core.errors", "scipy.special._ufuncs"])
-def test_a_fork_while_another_thread_makes_the_first_call(module):
+@pytest.mark.parametrize(
+    ("module", "ctrl_c"), [("numba.core.errors", True), ("scipy.special._ufuncs", False)]
+)
+def test_a_fork_while_another_thread_makes_the_first_call(module, ctrl_c):
     code = f"""
         import os, signal, sys, threading, time, impl
         began, ignored = threading.Event(), []
@@ -80,6 +82,8 @@ def test_a_fork_while_another_thread_makes_the_first_call(module):
             if event == "import" and arguments[0] == {module!r} and not began.is_set():
                 began.set()
                 time.sleep(0.3)
+                if {ctrl_c}:
+                    signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
 
         sys.addaudithook(linger)
         sys.unraisablehook = ignored.append
@@ -93,3 +97,17 @@ def test_a_fork_while_another_thread_makes_the_first_call(module):
         print(os.wait()[1], ignored)
     """
     assert run_code(code) == "0 []\n"
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs faulthandler.register")
+def test_a_handler_that_c_code_installed_stays():
+    code = """
+        import faulthandler, signal, sys, impl
+        signal.signal(signal.SIGTERM, lambda *_: print("handled"))
+        faulthandler.register(signal.SIGTERM, sys.stdout, chain=True)
+        impl.uniform(1)
+        signal.raise_signal(signal.SIGTERM)
+    """
+    printed = run_code(code)
+    assert "most recent call first" in printed
+    assert "handled" in printed

@@ -38,3 +38,23 @@ def test_a_list_that_one_dtype_holds_is_read_exactly():
 def test_what_rounds_anyway_takes_such_a_list():
     assert impl.cast(range(2**63 - 1, 2**63 + 1), "float32").tolist() == [2**63] * 2
     assert impl.multinomial([0.0, 2**60 + 1], 1).tolist() == [1]
+
+
+@pytest.mark.parametrize("dtype", ["bfloat16", "float32", "float64"])
+def test_no_value_passes_a_bound_that_float64_cannot_hold(dtype):
+    low, high = (
+        2**60 + 1,
+        2**60 + (2**10 if dtype == "float64" else 2**54 if dtype == "bfloat16" else 2**39) - 1,
+    )
+    out, wide = np.empty(999, dtype), {"mean": 2.0**60, "std": 2.0**56}
+    for values in (
+        impl.uniform(999, low=low, high=high, dtype=dtype, seed=0),
+        impl.truncated_normal(999, low=low, high=high, dtype=dtype, seed=0, **wide),
+        impl.init.uniform_(out.copy(), low, high, seed=0),
+        impl.init.trunc_normal_(out.copy(), a=low, b=high, seed=0, **wide),
+    ):
+        assert low <= int(values.min().item()) <= int(values.max().item()) <= high
+
+
+def test_a_diagonal_is_rounded_once():
+    assert impl.uniform(1, diag_num=1, diag_val=2**60 + 2**52 + 1).item() == 2**60 + 2**53

@@ -2,9 +2,11 @@
 
 import contextlib
 import functools
+import itertools
 
 import pytest
 import torch
+from torch.distributed._composable import checkpoint as composable_checkpoint
 from torch.utils.checkpoint import CheckpointPolicy, checkpoint, create_selective_checkpoint_contexts
 
 import impl
@@ -94,19 +96,21 @@ def test_a_generator_from_outside_is_refused(run, make):
     earlier, generator = make(), make()
     for _ in range(4):  # An earlier run has drawn the very numbers that the recomputation would.
         noise(generator=earlier)
-    with pytest.raises(RuntimeError, match="does not rewind"):
+    with pytest.raises(RuntimeError, match="other numbers"):
         assert_right_gradient(run, lambda: noise(generator=generator))
 
 
 @each_checkpoint
 def test_a_default_seeded_array_is_refused(run):
-    with pytest.raises(RuntimeError, match="does not rewind"):
+    with pytest.raises(RuntimeError, match="other numbers"):
         assert_right_gradient(run, lambda: impl.to_torch(impl.uniform(SIZE, dtype="float32")))
 
 
 @pytest.mark.parametrize("reentrant", [True, False])
 def test_default_seeding_is_refused_where_torch_does_not_rewind_it(reentrant):
-    torch.seed()
+    torch.manual_seed(0)
+    noise(), noise()  # An earlier run.
+    torch.manual_seed(0)
     with pytest.raises(RuntimeError, match="preserve_rng_state"):
         assert_right_gradient(
             functools.partial(checkpoint, use_reentrant=reentrant, preserve_rng_state=False), noise
@@ -139,3 +143,48 @@ def test_hooks_and_a_custom_backward_may_draw(run):
     x.register_hook(lambda gradient: gradient + noise(generator=generator))
     run(lambda x: Noisy.apply(x).exp(), x).sum().backward()
     assert generator.get_state()["calls"] == 2
+
+
+def rewind_after_a_further_draw(generator):
+    state = generator.get_state()
+    noise(generator=generator)
+    generator.set_state(state)
+    return contextlib.nullcontext()
+
+
+@each_checkpoint
+@pytest.mark.parametrize("generator", [impl.Generator(1), torch.Generator()], ids=["ours", "torch's"])
+def test_a_stream_that_was_taken_elsewhere_does_not_pass(run, generator):
+    with pytest.raises(RuntimeError, match="other numbers"):
+        assert_right_gradient(
+            run, lambda: noise(generator=generator), backward=lambda: rewind_after_a_further_draw(generator)
+        )
+
+
+@each_checkpoint
+def test_a_seed_that_moves_on_is_refused(run):
+    seeds = itertools.count()
+    with pytest.raises(RuntimeError, match="other numbers"):
+        assert_right_gradient(run, lambda: noise(seed=next(seeds)))
+
+
+def test_a_draw_under_other_hooks_and_a_second_backward():
+    def offloaded(x):
+        with torch.autograd.graph.save_on_cpu():
+            scale = noise()
+        return x * scale
+
+    x = torch.ones(SIZE, requires_grad=True)
+    y = checkpoint(offloaded, x, use_reentrant=False)
+    for _ in range(2):
+        assert torch.equal(torch.autograd.grad(y.sum(), x, retain_graph=True)[0], y)
+
+
+@pytest.mark.parametrize("generator", [None, impl.Generator(1)], ids=["default", "own generator"])
+def test_a_checkpoint_that_works_through_a_modules_hooks(generator):
+    class Noisy(torch.nn.Module):
+        def forward(self, x):
+            return x * noise(generator=generator)
+
+    with pytest.raises(RuntimeError, match="other numbers") if generator else contextlib.nullcontext():
+        assert_right_gradient(lambda _, x: composable_checkpoint(Noisy())(x), None)

@@ -1,7 +1,5 @@
 """`torch.distributed.checkpoint` resumes a generator in place, also from what 0.1 stored."""
 
-import json
-
 import pytest
 import torch
 import torch.distributed.checkpoint as dcp
@@ -21,9 +19,18 @@ def beside(generator):
     return {"g": generator, "optimizer": {"param_groups": [{"lr": 0.1}], "state": {"step": torch.ones(1)}}}
 
 
-def test_a_state_dict_is_plain_data():
-    resumed = impl.Generator(0)
-    resumed.load_state_dict(json.loads(json.dumps(advanced().state_dict())))
+def test_a_state_dict_is_a_snapshot_that_torch_load_accepts(tmp_path):
+    snapshot = (generator := advanced()).state_dict()
+    impl.uniform(1, generator=generator)
+    torch.save(snapshot, tmp_path / "state.pt")
+    for stored in (torch.load(tmp_path / "state.pt", weights_only=True), advanced().get_state()):
+        (resumed := impl.Generator(0)).load_state_dict(stored)
+        assert resumed.get_state() == advanced().get_state()
+
+
+def test_a_saved_state_dict_loads_into_a_generator(tmp_path):
+    dcp.save(beside(advanced().state_dict()), checkpoint_id=tmp_path)
+    dcp.load(beside(resumed := impl.Generator(0)), checkpoint_id=tmp_path)
     assert resumed.get_state() == advanced().get_state()
 
 

@@ -11,7 +11,7 @@ from impl.arrays.convert import copy_of, cut
 from impl.arrays.kinds import is_tensor, is_watched
 from impl.arrays.transfer import upload
 from impl.arrays.view import View, describe
-from impl.backends.selection import cpu_backend
+from impl.backends.selection import backend_for, cpu_backend
 from impl.core import arguments, dtypes
 from impl.core.layout import memory_order
 from impl.core.torch_compat import disable_dynamo
@@ -64,7 +64,11 @@ def random_crop(
     if source.is_blank or 0 in window or not window:
         return source.deliver(source.blank(shape), target)
     corners = _corners(stream, batch, choices)
-    if source.view.location == "host" and source.view.dtype in dtypes.REALS and not is_watched(source.values):
+    if (
+        backend_for(source.view) is cpu_backend()
+        and source.view.dtype in dtypes.REALS
+        and not is_watched(source.values)
+    ):
         return source.deliver(_copied(source.view, corners, shape), target)
     return source.deliver(_indexed(source.values, corners, window), target)
 

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from impl.core import arguments
-from impl.core.formats import FORMATS
 from impl.core.layout import reach
+from impl.ops.constant import pattern_of
 from impl.ops.parameters import refuse_derivative
 from impl.ops.scatter import set_points
 from impl.ops.target import Target
@@ -37,10 +37,8 @@ def checked_diagonal(target: Target, offset: int, count: int, step: int, value: 
     count = arguments.integer("diag_num", count, low=0)
     period = arguments.integer("diag_step", step, low=0) + 1
     refuse_derivative("diag_val", value)
-    fmt, value = FORMATS[target.view.dtype], arguments.number("diag_val", value)
-    if math.isfinite(value):
-        arguments.check_fits("diag_val", value, fmt)
+    pattern = pattern_of(value, target.view.dtype, "diag_val")
     size = int(offset) + math.prod(target.result.shape)
     if (count - 1) * period >= size:
         raise ValueError(f"diag_num={count} with diag_step={step} does not fit in {size} elements")
-    return Diagonal(range(0, count * period, period), int(offset), fmt.encode(value))
+    return Diagonal(range(0, count * period, period), int(offset), pattern)

@@ -96,8 +96,8 @@ def truncated_normal(
         target.view.dtype,
         parameter("mean", mean),
         parameter("std", std),
-        None if low is None else parameter("low", low),
-        None if high is None else parameter("high", high),
+        None if low is None else parameter("low", low, inward=1),
+        None if high is None else parameter("high", high, inward=-1),
     )
     return laws.draw(target, law, Operator.TRUNCATED_NORMAL, seed, generator)
 

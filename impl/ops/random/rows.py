@@ -111,7 +111,7 @@ def uniform_rows(
     target = resolve((len(numbers), *sizes[1:]), dtype, device, out)
     first = arguments.integer("offset", offset, 0, STREAM_LENGTH - math.prod(sizes))
     target = target._replace(indexing=StreamIndexing(first, row_major(sizes), numbers))
-    law = uniform_law(target.view.dtype, parameter("low", low), parameter("high", high))
+    law = uniform_law(target.view.dtype, parameter("low", low, inward=1), parameter("high", high))
     value = laws.draw(target, law, Operator.UNIFORM, seed, generator)
     held = numbers if isinstance(value, np.ndarray) else upload(numbers, value.device)
     return SelectedRows(held, sizes[0], value)

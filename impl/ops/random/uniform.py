@@ -56,7 +56,7 @@ def uniform(
     [100.0, 100.5]
     """
     target = resolve(shape, dtype, device, out, offset)
-    law = uniform_law(target.view.dtype, parameter("low", low), parameter("high", high))
+    law = uniform_law(target.view.dtype, parameter("low", low, inward=1), parameter("high", high))
     if type(diag_num) is type(diag_step) is type(diag_val) is int and not diag_num and not diag_step:
         return laws.draw(target, law, Operator.UNIFORM, seed, generator)
     diagonal = checked_diagonal(target, offset, diag_num, diag_step, diag_val)

@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import functools
 import math
-from typing import Any
 
 import numpy as np
 
@@ -18,10 +16,10 @@ from impl.backends.unique.results import as_requested
 from impl.core import arguments, dtypes
 from impl.core.formats import FORMATS
 from impl.core.torch_compat import disable_dynamo
-from impl.core.types import Array, ArrayLike, DTypeLike
+from impl.core.types import Array, ArrayLike, DTypeLike, TorchDType
 from impl.ops.unique import nans
 
-_FLAGS = ("return_index", "return_inverse", "return_counts", "sorted", "equal_nan")
+_FLAGS = ("return_index", "return_inverse", "return_counts", "sorted")
 
 
 @disable_dynamo
@@ -57,14 +55,13 @@ def unique(
     [[1.0, 2.0], [1, 2]]
     """
     x = _readable(x)
-    request, longest = _request(
-        x.dtype, index_dtype, return_index, return_inverse, return_counts, sorted, equal_nan
-    )
+    request = _request(x, index_dtype, return_index, return_inverse, return_counts, sorted)
+    equal_nan = _flag("equal_nan", equal_nan)
     if axis is not None:
         x, axis = _along(x, axis)
-    if longest is not None:
-        _check_length(x, axis, request, longest, equal_nan)
-    return _returned(_search(x, axis is not None, request, bool(equal_nan)), axis)
+    if request.index_dtype != "int64" and (request.first or request.inverse or request.counts):
+        _check_length(x, axis, request, equal_nan)
+    return _returned(_search(x, axis is not None, request, equal_nan), axis)
 
 
 @disable_dynamo
@@ -85,7 +82,7 @@ def unique_consecutive(
     [1, 2, 1]
     """
     x = _readable(x)
-    request, _ = _request(x.dtype, "int64", False, return_inverse, return_counts, True, False)
+    request = _request(x, "int64", False, return_inverse, return_counts, True)
     if axis is not None:
         x, axis = _along(x, axis)
     return _returned(_search(x, axis is not None, request, None), axis)
@@ -172,29 +169,17 @@ def _along(x: Array, axis: int) -> tuple[Array, int | None]:
     return (x, None) if x.ndim == 1 else (library_of(x).moveaxis(x, axis, 0), axis % x.ndim)
 
 
-def _request(*options: Any) -> tuple[Request, int | None]:
-    try:
-        return _cached_request(*options)
-    except TypeError:  # Perhaps only because an option cannot be hashed.
-        pass
-    return _cached_request.__wrapped__(*options)
-
-
-@functools.lru_cache(maxsize=256, typed=True)
-def _cached_request(dtype: Any, index_dtype: Any, *flags: Any) -> tuple[Request, int | None]:
-    """The request, and the largest number that its indices hold, unless no input can pass it."""
-    first, inverse, counts, in_order, _ = map(_flag, _FLAGS, flags)
+def _request(x: Array, index_dtype: DTypeLike, *flags: bool) -> Request:
+    first, inverse, counts, in_order = map(_flag, _FLAGS, flags)
     index_name = dtypes.checked(index_dtype, dtypes.INTEGERS, "index_dtype")
-    largest = int(np.iinfo(index_name).max)
-    request = Request(_name(dtype), first, inverse, counts, in_order, index_name)
-    return request, largest if largest < 2**63 - 1 and (first or inverse or counts) else None
+    return Request(_name(x.dtype), first, inverse, counts, in_order, index_name)
 
 
-def _name(dtype: Any) -> str:
+def _name(dtype: np.dtype | TorchDType) -> str:
     name = dtypes.name_of(dtype)
     if name in dtypes.NUMPY_DTYPES:
         return name
-    if dtypes.is_torch_dtype(dtype):
+    if not isinstance(dtype, np.dtype):
         if name.startswith("float8"):
             return name
     elif dtype == np.longdouble or np.can_cast(dtype, np.float32):
@@ -203,12 +188,12 @@ def _name(dtype: Any) -> str:
 
 
 def _flag(name: str, value: object) -> bool:
-    if not isinstance(value, int | np.bool_ | np.integer) or value not in (0, 1):
+    if not isinstance(value, (int, np.bool_, np.integer)) or value not in (0, 1):
         raise TypeError(f"{name} must be True or False; got {value!r}")
     return bool(value)
 
 
-def _check_length(x: Array, axis: int | None, request: Request, largest: int, equal_nan: bool) -> None:
+def _check_length(x: Array, axis: int | None, request: Request, equal_nan: bool) -> None:
     """By what the shape and dtype allow, so that a call that works does not fail on other values."""
     length = math.prod(x.shape) if axis is None else len(x)
     needed = length if request.counts else length - 1
@@ -218,7 +203,7 @@ def _check_length(x: Array, axis: int | None, request: Request, largest: int, eq
         and (equal_nan or request.dtype in dtypes.INTEGERS)
     ):
         needed = min(needed, 2 ** (8 * x.itemsize) - 1)
-    if needed > largest:
+    if needed > (largest := np.iinfo(request.index_dtype).max):
         raise ValueError(
             f"index_dtype={request.index_dtype!r} is too small for {length} items: it ends at {largest}, "
             f"and the results may reach {needed}"

@@ -168,15 +168,16 @@ def test_openmp_never_hangs_a_forked_child(parent, child):
     ("steps", "flushed"),
     [
         ("fill(); flush(True); fork(); multiply(); flush(False)", 0),
+        ("fill(); threads(1); flush(True); fork(); threads(2); multiply(); flush(False)", 0),
         ("flush(True); fill(); flush(False)", 0),
         ("flush(True); multiply(); flush(False); fill(); fork(); flush(True)", 1),
     ],
-    ids=["a fork", "a fill", "threads that were flushing"],
+    ids=["a fork", "a fork with one thread", "a fill", "threads that were flushing"],
 )
 def test_torchs_threads_flush_as_they_would_have(steps, flushed):
     code = f"""
         import os, numpy, torch, impl
-        torch.set_num_threads(2)
+        (threads := torch.set_num_threads)(2)
         subnormal = torch.from_numpy(numpy.full(2**20, 1e-40, "float32"))
         flush, fill = torch.set_flush_denormal, lambda: impl.uniform(2**22, device="cpu")
         multiply = lambda: (subnormal * 2).view(torch.int32).numpy()

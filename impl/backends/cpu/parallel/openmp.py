@@ -25,13 +25,15 @@ _Callback = ctypes.CFUNCTYPE(None, ctypes.c_int64, ctypes.c_int64, ctypes.c_void
 
 _library: ctypes.CDLL | None = None
 """torch's, once its threads have been used."""
+_team_size = 1
+"""When they were last used. They outlive `torch.set_num_threads(1)`."""
 _saved_states: list[ctypes.Array[ctypes.c_char]] = []
 
 
 def is_usable() -> bool:
     return (
         _owns_the_team()
-        and import_torch().get_num_threads() <= core_count()  # The whole team always runs.
+        and 1 < import_torch().get_num_threads() <= core_count()  # The whole team always runs.
         and sys.float_info.min / 2 > 0  # Threads that we started would go on flushing subnormals for good.
         and _load()
     )
@@ -39,7 +41,9 @@ def is_usable() -> bool:
 
 def run(body: Callable[..., object], start: int, stop: int, grain: int, *arguments: object) -> None:
     """Give each thread an equal part of the range, of at least `grain`."""
+    global _team_size
     assert _library is not None
+    _team_size = import_torch().get_num_threads()
     _library.torch_parallel_for(start, stop, grain, body, *arguments)
 
 
@@ -65,27 +69,29 @@ def _load() -> bool:
 
 def _end_threads() -> None:
     if _library is not None and _owns_the_team():
-        _saved_states[:] = [_FloatingPointState() for _ in range(import_torch().get_num_threads())]
-        _on_each_thread(_library.fegetenv)
+        _saved_states[:] = [
+            _FloatingPointState() for _ in range(max(import_torch().get_num_threads(), _team_size))
+        ]
+        _on_each_thread(_library, _library.fegetenv)
         _library.omp_pause_resource_all(_PAUSE_SOFTLY)
 
 
 def _restart_threads() -> None:
     """New threads would take the main one's flush-to-zero setting, and so change torch's results."""
     if _library is not None and _saved_states and _owns_the_team():
-        _on_each_thread(_library.fesetenv)
+        _on_each_thread(_library, _library.fesetenv)
         _saved_states.clear()
 
 
-def _on_each_thread(action: Callable[[object], object]) -> None:
+def _on_each_thread(library: ctypes.CDLL, action: Callable[[object], object]) -> None:
     """Call it with that thread's entry of `_saved_states`."""
-    run(
-        _Callback(lambda thread, _stop, _context: action(_saved_states[thread])),
-        0,
-        len(_saved_states),
-        1,
-        None,
-    )
+    callback = _Callback(lambda thread, _stop, _context: action(_saved_states[thread]))
+    setting = library.omp_get_max_threads()
+    library.omp_set_num_threads(len(_saved_states))
+    try:
+        library.torch_parallel_for(0, len(_saved_states), 1, callback, None)
+    finally:
+        library.omp_set_num_threads(setting)
 
 
 on_fork(before=_end_threads, after_in_parent=_restart_threads)
