@@ -188,3 +188,23 @@ def test_a_checkpoint_that_works_through_a_modules_hooks(generator):
 
     with pytest.raises(RuntimeError, match="other numbers") if generator else contextlib.nullcontext():
         assert_right_gradient(lambda _, x: composable_checkpoint(Noisy())(x), None)
+
+
+@each_checkpoint
+@pytest.mark.parametrize("seed", [None, 1])
+@pytest.mark.parametrize("during", ["forward", "backward"])
+@pytest.mark.parametrize("draw", [noise, lambda: torch.rand(SIZE)], ids=["ours", "torch's"])
+@pytest.mark.filterwarnings("ignore::pytest.PytestUnraisableExceptionWarning")  # torch 2.11 unwinds late.
+def test_override_around_a_checkpoint_is_refused(run, seed, during, draw):
+    with pytest.raises(RuntimeError, match="outside the block"):
+        assert_right_gradient(run, draw, **{during: lambda: impl.init.override(seed)})
+
+
+@each_checkpoint
+@pytest.mark.parametrize("seed", [None, 1])
+def test_override_inside_a_checkpoint_gives_the_right_gradient(run, seed):
+    def draw():
+        with impl.init.override(seed):
+            return torch.rand(SIZE)
+
+    assert_right_gradient(run, draw)

@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 
 from impl.arrays.kinds import is_dtensor
+from impl.core import checkpointing
 from impl.core.types import Array
 from impl.init.models import fills, shard_views
 from impl.init.models.block import Undo
@@ -83,8 +84,16 @@ class InOrder(Rerouting):
         super().__init__()
         self._generator, self._process = None if seed is None else Generator(seed), os.getpid()
         self._parameter_storages: weakref.WeakSet[torch.UntypedStorage] = weakref.WeakSet()
+        self._checkpoints = {id(each.state) for each in checkpointing.enclosing()}
 
     def generator_for(self, array: Array | None) -> Generator | None:
+        # Backward may come after the block, where nothing sees that torch's own numbers have taken over.
+        if (inside := checkpointing.enclosing()) and id(inside[0].state) not in self._checkpoints:
+            raise RuntimeError(
+                "activation checkpointing cannot repeat a draw under impl.init.override, so the gradients "
+                "would be wrong: keep the training step outside the block, or enter the block inside the "
+                "checkpointed function"
+            )
         generator = self._generator or (None if self.outer is None else self.outer.generator_for(array))
         # Forked workers would all repeat the parent's numbers.
         return generator if generator is None or os.getpid() == self._process else None
