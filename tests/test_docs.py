@@ -22,7 +22,8 @@ def test_a_pages_examples_run(page, tmp_path):
 
 def anchors(page):
     headings = re.findall(r"^#+ (.*)", page.read_text(), re.MULTILINE)
-    return {re.sub(r"[^\w\- ]", "", heading.lower()).replace(" ", "-") for heading in headings}
+    slugs = {re.sub(r"[^\w\- ]", "", heading.lower()).replace(" ", "-") for heading in headings}
+    return slugs | set(re.findall(r' id="([^"]+)"', page.read_text()))
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
@@ -32,6 +33,10 @@ def test_a_pages_links_lead_somewhere(page):
         linked = page.parent / path if path else page
         assert linked.exists(), path
         assert not anchor or anchor in anchors(linked), f"{path}#{anchor}"
+
+
+def test_the_readme_holds_the_scoreboards_summary():
+    assert (ROOT / "reports/summary.md").read_text().strip() in (ROOT / "README.md").read_text()
 
 
 def test_only_stochastic_rounding_moves_the_weight():
