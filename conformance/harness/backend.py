@@ -41,7 +41,7 @@ class Backend:
         self.last_call = calls[0]
         try:
             return self._send(Batch(calls))
-        except (BackendError, BackendLost):
+        except (BackendError, BackendLost, Unsupported):
             for call in calls if len(calls) > 1 else ():
                 self.run(call)
             raise

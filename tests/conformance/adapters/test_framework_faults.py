@@ -20,7 +20,7 @@ FAULTS = {
         "uniform.bounds[bfloat16,-0.0366..0.0366]": "outside [-0.0366, 0.0366)",
         "uniform.no_value[bfloat16]": "returned 1",
         "randint.law[0..3x2^26]": "exact law",
-        "seed.width[32]": "the same values",
+        "seed.width[32]": "come again",
         "seed.size[normal]": "15 and 16",
         "seed.layout[uniform,transposed]": "other values",
         "seed.layout[normal,sliced]": "other values",
@@ -35,11 +35,11 @@ FAULTS = {
 RIGHT = {
     "numpy": ["uniform.range[bfloat16,100..101]", "unique.equal_nan[float16,True]", "seed.width[32]"],
     "torch": ["uniform.range[bfloat16,0..1]", "unique.zeros[bfloat16]"],
-    "jax": ["seed.zero", "unique.patterns[bfloat16,values]"],
+    "jax": ["seed.zero[normal]", "unique.patterns[bfloat16,values]"],
 }
 DOCUMENTED_OR_REFUSED = {
     "numpy": [],
-    "torch": ["init.orthogonal[bfloat16,2x2]", "seed.shards_differ"],
+    "torch": ["init.orthogonal[bfloat16,2x2]", "seed.shards_differ[normal]"],
     "jax": ["init.orthogonal[bfloat16,2x2]", "unique.subnormals[bfloat16]"],
 }
 

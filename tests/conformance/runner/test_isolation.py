@@ -25,8 +25,8 @@ def test_trouble_fails_that_check_and_the_run_goes_on(run, backend, options, mes
 
 
 def test_a_fresh_process_is_really_another(run):
-    finished = run("SeededByProcess", "--select", "seed.zero", "--select", "seed.process")
-    assert finished.outcomes == {"seed.zero": "pass", "seed.process": "fail"}
+    finished = run("SeededByProcess", "--select", "seed.repeat[uniform]", "--select", "seed.process")
+    assert finished.outcomes == {"seed.repeat[uniform]": "pass", "seed.process": "fail"}
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs a shell script")

@@ -79,18 +79,22 @@ def test_an_operator_selects_its_checks_and_unsupported_keywords_are_no_failure(
 
 
 def test_junit_names_each_outcome(run, tmp_path):
-    run("OutOfRange", *BOTH, "--select", "seed.zero", "--junitxml", tmp_path / "junit.xml")
+    run("OutOfRange", *BOTH, "--select", "seed.repeat[uniform]", "--junitxml", tmp_path / "junit.xml")
     seen = {}
     for case in ElementTree.parse(tmp_path / "junit.xml").iter("testcase"):
         properties = {p.get("name"): p.get("value") for p in case.iter("property")}
         seen[properties["id"]] = properties["outcome"], [c.tag for c in case if c.tag != "properties"]
-    assert seen == {"seed.zero": ("pass", []), MUST: ("fail", ["failure"]), QUALITY: ("fail", ["skipped"])}
+    assert seen == {
+        "seed.repeat[uniform]": ("pass", []),
+        MUST: ("fail", ["failure"]),
+        QUALITY: ("fail", ["skipped"]),
+    }
 
 
 def test_by_default_a_backend_that_cannot_run_here_is_not_run(command, monkeypatch):
     names = ["tests.conformance.runner.backends:DrawThenCast", "tests.conformance.runner.backends:NoDevice"]
     monkeypatch.setattr("conformance.runner.plugin.IMPL_BACKENDS", names)
-    finished = command("run", "--select", "seed.zero")
+    finished = command("run", "--select", "seed.repeat[uniform]")
     assert finished.status == 0
     assert "1 passed, 1 not run" in finished.output
     assert "NoDevice was not run: no such card" in finished.output
