@@ -24,7 +24,7 @@ from conformance.checks.support.sampling import Draw
 from conformance.harness.backend import Backend
 from conformance.harness.call import BackendError, Batch, Call
 from conformance.harness.check import Failure, check, each
-from conformance.oracle.formats import DTYPES_16BIT, FORMATS, widen
+from conformance.oracle.formats import DTYPES_16BIT, widen
 
 N = 2**12 + 5
 # A case that names no dtype is in bfloat16.
@@ -247,13 +247,16 @@ def test_a_smaller_draw_is_the_start_of_a_larger_one(backend: Backend, draw: Dra
 
 @check("seed.dtype", "quality", cases=each(draw={name: ELEMENTWISE[name] for name in ("uniform", "normal")}))
 def test_a_seed_gives_the_same_noise_in_every_dtype(backend: Backend, draw: Draw) -> None:
-    wide = replace(draw, dtype="float32").call(N)
-    x = widen(require_form(backend.run(wide), (N,), "float32"))
+    def firsts(dtype: str) -> tuple[Call, np.ndarray]:
+        """Only each seed's first value, because one rejection moves all those after it."""
+        calls = [replace(draw, dtype=dtype).call(N, seed) for seed in range(1, 65)]
+        return calls[0], widen(np.stack([require_form(x, (N,), dtype) for x in backend.run_all(calls)])[:, 0])
+
+    wide, x = firsts("float32")
     for dtype in DTYPES_16BIT:
-        narrow = replace(draw, dtype=dtype).call(N)
-        y = FORMATS[dtype].widen(require_form(backend.run(narrow), (N,), dtype))
-        if (far := np.count_nonzero(~(np.abs(x - y) < 1 / 16))) > N / 8:
-            sentence = f"With one seed, {far:,} of {N:,} values in {dtype} are far from those in float32."
+        narrow, y = firsts(dtype)
+        if (far := np.count_nonzero(~(np.abs(x - y) < 1 / 16))) > 16:
+            sentence = f"For {far} of 64 seeds, the values in {dtype} are far from those in float32."
             raise Failure(sentence, calls={"x": wide, "y": narrow}, show="x[:4], y[:4]", right="near values")
 
 
