@@ -95,7 +95,9 @@ class BackendUnderTest:
         entry = next((entry for entry in self.known if matches(result.id, entry.pattern)), None)
         if entry is None:
             return result
-        message = f"{result.message} (Known: {entry.reason})" if entry.reason else result.message
+        # A written entry's reason is the message's own first sentence.
+        is_news = not result.message.startswith(entry.reason)
+        message = f"{result.message} (Known: {entry.reason})" if is_news else result.message
         return dataclasses.replace(result, outcome="known failure", message=message)
 
     def _command(self, result: Result, *more: str) -> str:

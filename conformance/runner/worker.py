@@ -46,7 +46,10 @@ class Requests:
             raise ValueError(f"level must be one of {LEVELS}, got {adapter.level!r}")
         if not isinstance(adapter.conventions, Conventions):
             raise TypeError(f"conventions must be a conformance.Conventions, got {adapter.conventions!r}")
-        refuse_typos(adapter)
+        try:
+            refuse_typos(adapter)
+        except ValueError as error:  # Its traceback holds none of the adapter's code.
+            raise BackendError(str(error)) from None
         versions = {name: str(version) for name, version in adapter.versions().items()}
         return Description(
             adapter.conventions,

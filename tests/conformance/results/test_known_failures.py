@@ -70,13 +70,15 @@ def test_a_file_that_cannot_be_read_names_the_cause(content, message, tmp_path):
         known_failures.read(tmp_path / "known.txt")
 
 
-def test_a_written_file_excuses_those_failures_and_no_other(check, tmp_path):
+def test_a_written_file_excuses_those_failures_and_no_other(check, run, tmp_path):
     path = tmp_path / "new" / "known.txt"
     both = ["--known-failures", path, "--write-known-failures", path]
     assert check("OutOfRange", *SELECTED, *both).status == 1
     written = path.read_text()
     assert written.startswith(f"# format: 1\n{SELECTED[1]}  # ")
-    assert check("OutOfRange", *SELECTED, *both).status == 0
+    excused = run("OutOfRange", *SELECTED, *both)
+    assert excused.status == 0
+    assert not any("Known:" in result.message for result in excused.runs[0].results)
     assert path.read_text() == written
     assert check("OutOfRange", "--select", "uniform.range[bfloat16,0..1]", *both[:2]).status == 1
 

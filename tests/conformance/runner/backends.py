@@ -101,3 +101,8 @@ class NoFloat16(DrawThenCast):
         if dtype == "float16":
             raise conformance.Unsupported("no float16 kernel")
         return super().uniform(shape, low=low, high=high, dtype=dtype, seed=seed)
+
+
+class Mistyped(Empty):
+    def normal(self, shape, *, mean, sigma, dtype, seed):
+        raise NotImplementedError

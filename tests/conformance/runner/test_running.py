@@ -162,3 +162,12 @@ def test_every_id_is_distinct_selects_itself_alone_and_is_listed(command):
 def test_patterns_match_whole_parts_and_brackets_are_literal(pattern, expected):
     assert matches(MUST, pattern) == expected
     assert not matches("uniform_rows.dense", "uniform")
+
+
+def test_a_near_miss_is_said_once_and_without_a_traceback(run):
+    finished = run("Mistyped")
+    assert (finished.status, finished.output.count("did you mean"), "Traceback" in finished.output) == (
+        4,
+        1,
+        False,
+    )
