@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from conformance.auditing.api import Bernoulli, Law, judge
 from conformance.auditing.result import Audit
-from conformance.auditing.samples import Samples, dtype_named, from_words, in_memory, is_words
+from conformance.auditing.samples import NotSamples, Samples, dtype_named, from_words, in_memory, is_words
 from conformance.oracle.distributions import Distribution
 from conformance.oracle.formats import DTYPES_16BIT, FORMATS
 from conformance.stats import verdicts
@@ -24,7 +24,7 @@ def audit_saved(samples: Samples, law: Law, dtype: str | None, inputs: Samples |
     sources = [each for each in (samples, inputs) if each is not None]
     remarks = [each.remark for each in sources]
     if not result.ok:
-        remarks += [each.caveat for each in sources if isinstance(law, Distribution)]
+        remarks += [each.caveat for each in sources]
         remarks.append(_better_reading(samples, law, dtype, inputs, _is_gross(result)))
     return replace(result, remarks=(*result.remarks, *filter(None, remarks)))
 
@@ -51,7 +51,7 @@ def _better_reading(
                 histogram.add(words)
                 return verdicts.shape(histogram).ok
             return not _is_gross(judge(in_memory(words), law, None, first_inputs))
-        except ValueError:  # The law has no meaning in that dtype, or the sizes no longer agree.
+        except (ValueError, NotSamples):  # The law has no meaning in that dtype, or the sizes differ.
             return False
 
     # If the start is right as it is, the fault lies further on.

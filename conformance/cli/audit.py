@@ -101,12 +101,19 @@ def _audit(args: argparse.Namespace, files: ExitStack) -> int:
         say(f"{len(audits):,} tensors: {', '.join(f'{counts[o]:,} {o}' for o in OUTCOMES if counts[o])}")
     if checkpoint.left_out:
         say(printable(f"Not read: {', '.join(map(str, checkpoint.left_out))}"))
+    # A conversion may drop tensors on purpose, such as tied ones, so this is said and is no fault.
+    is_whole = not (args.tensor or args.exclude or args.input_tensor)
+    paired = set(sources.values())
+    unpaired = [t.name for t in inputs.tensors if t not in paired] if inputs is not None and is_whole else []
+    if unpaired:
+        say(printable(f"Inputs without an output: {', '.join(unpaired)}"))
 
     status = _status(args, audits, counts)
     if args.json:
         record = {"format": FORMAT, "ok": status == 0, "level": args.level}
         record |= {"tensors": [done.as_json(args.level) for done in audits]}
-        text = json.dumps(record | {"not_read": list(map(str, checkpoint.left_out))}, indent=1) + "\n"
+        record |= {"not_read": list(map(str, checkpoint.left_out)), "inputs_without_output": unpaired}
+        text = json.dumps(record, indent=1) + "\n"
         (sys.stdout.write if args.json == STANDARD_OUTPUT else args.json.write_text)(text)
     return status
 

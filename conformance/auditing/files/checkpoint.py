@@ -23,6 +23,7 @@ PREFERENCE = [
     ["*model*.bin"],
     ["*.npy", "*.npz", "*.pt", "*.pth", "*.ckpt"],
 ]
+_SHARD = re.compile(r"(.*-)(\d{5,6})(-of-(\d{5,6})\..*)")
 
 
 @dataclass(frozen=True)
@@ -114,16 +115,24 @@ def _files_in(root: Path) -> tuple[list[Path], list[Path]]:
     def fail(error: OSError) -> None:
         raise error
 
-    chosen, others = [], []
-    for folder, folders, files in os.walk(root, onerror=fail):
+    chosen, others, visited = [], [], set()
+    for folder, folders, files in os.walk(root, onerror=fail, followlinks=True):
+        real = Path(folder).resolve()
+        # A link such as `latest` leads to a folder a second time, and one to a parent leads out of the job.
+        if real in visited or real in root.resolve().parents:
+            folders.clear()
+            continue
+        visited.add(real)
         folders[:] = sorted(
-            (name for name in folders if not name.startswith((".", "__MACOSX"))), key=_natural
+            (name for name in folders if not name.startswith((".", "__MACOSX"))),
+            key=lambda name: (Path(folder, name).is_symlink(), _natural(name)),
         )
         names = sorted((name for name in files if not name.startswith(".")), key=_natural)
         groups = [
             [n for n in names if any(fnmatchcase(n.lower(), p) for p in patterns)] for patterns in PREFERENCE
         ]
         first = next(filter(None, groups), [])
+        _refuse_missing_shards(Path(folder), first)
         chosen += [Path(folder, name) for name in first]
         others += [
             Path(folder, n) for group in groups for n in group if n not in first and not n.endswith(".json")
@@ -131,6 +140,14 @@ def _files_in(root: Path) -> tuple[list[Path], list[Path]]:
     if not chosen:
         raise Unreadable(root, "is a folder with no .safetensors, .npy, .npz or torch file")
     return chosen, others
+
+
+def _refuse_missing_shards(folder: Path, names: list[str]) -> None:
+    """Without an index, only names such as model-00001-of-00003.safetensors say what belongs there."""
+    shards = [shard for name in names if (shard := _SHARD.fullmatch(name))]
+    for (start, end, total), count in Counter((s[1], s[3], int(s[4])) for s in shards).items():
+        if count < total:
+            raise Unreadable(folder, f"holds only {count:,} of the {total:,} shards {start}*{end}")
 
 
 def _natural(name: str) -> list[tuple[int, str]]:

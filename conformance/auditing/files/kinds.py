@@ -57,12 +57,13 @@ def kind_of(path: Path) -> str:
 
 
 def _is_text(head: bytes) -> bool:
-    """Printable, and either in lines or one long row of numbers."""
+    """Printable, and either in lines or one long row of numbers or booleans."""
     text = head.decode("utf-8-sig", errors="replace").rstrip("\N{REPLACEMENT CHARACTER}")
     if "\N{REPLACEMENT CHARACTER}" in text or re.search(r"[\0-\x08\x0b\x0c\x0e-\x1f]", text):
         return False
     is_numeric = re.fullmatch(r'[][\s,;".\de+naif-]*', text.lower()) and re.search(r"\d[.,; \t]", text)
-    return bool(is_numeric or re.search(r"[\n\r]", text))
+    is_boolean = re.match(r"(?i)\[*((true|false)[][,; \t]+){2}", text)
+    return bool(is_numeric or is_boolean or re.search(r"[\n\r]", text))
 
 
 def open_file(path: Path, reading: Reading, resources: ExitStack) -> Contents:

@@ -47,7 +47,11 @@ def read_npy(path: Path, file: IO[bytes], length: int) -> Samples:
         raise NotSamples("the array holds pickled objects, which are never loaded")
     if any(side < 0 for side in shape) or not dtype.itemsize or dtype.shape:
         raise Unreadable(path, f"has a damaged header (shape {shape} of {dtype})")
-    return replace(on_disk(path, file, length, shape, dtype), column_major=column_major)
+    samples = on_disk(path, file, length, shape, dtype)
+    if (rest := length - file.tell() - samples.size * dtype.itemsize) > 0:
+        advice = "If np.save wrote to it more than once, save the arrays as one, or with np.savez"
+        raise Unreadable(path, f"has {rest:,} more bytes than its header says. {advice}")
+    return replace(samples, column_major=column_major)
 
 
 def read_npz(path: Path, archive: zipfile.ZipFile, resources: ExitStack) -> Contents:

@@ -22,7 +22,8 @@ def read_text(path: Path, reading: Reading, resources: ExitStack) -> Samples:
     format = FORMATS.get(reading.dtype or "", FORMATS["float64"])
     words = resources.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
     remark = caveat = ""
-    for index, whole in enumerate(layout.blocks(path)):
+    blocks = layout.blocks(path)
+    for index, whole in enumerate(map(layout.with_booleans_as_digits, blocks) if reading.is_mask else blocks):
         block = whole if index else layout.without_header(whole)
         if not index:
             remark = f"{path} starts with a header, which is not audited." if block != whole else ""
@@ -32,8 +33,9 @@ def read_text(path: Path, reading: Reading, resources: ExitStack) -> Samples:
         layout.refuse_missing_values(block)
         values, units = _numbers(block)
         words.write(_rounded(block, values, units, format, reading.option).tobytes())
-        if not index and _has_too_few_digits(values, units, format):
-            caveat = f"The text has too few digits to tell all {format.name} values apart: print with %.9g."
+        if not (index or reading.is_mask) and _has_too_few_digits(values, units, format):
+            advice = f"print with %.{17 if format.width > 32 else 9}g"
+            caveat = f"{path} has too few digits to tell all {format.name} values apart: {advice}."
     if not (length := words.tell()):
         raise Unreadable(path, "is text that holds no number")
     words.seek(0)
@@ -75,7 +77,7 @@ def _rounded(
 
 def _has_too_few_digits(values: np.ndarray, units: np.ndarray, format: Format) -> bool:
     some = np.isfinite(values) & (np.abs(values) > 1e-300)
-    if not some.any() or format.width > 16:
+    if not some.any():
         return False
     sizes, units = np.abs(values[some]), units[some]
     decades = 10.0 ** np.floor(np.log10(sizes))

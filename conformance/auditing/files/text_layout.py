@@ -13,6 +13,8 @@ _SEPARATORS = str.maketrans(dict.fromkeys(',;[]"', " "))
 _LINE = re.compile(r'^[ \t,;"]*[^\s,;"].*', re.MULTILINE)
 # Neither a spreadsheet's #N/A nor the 1.#INF of an old C library starts one.
 _COMMENT = re.compile(r"(^[ \t]*#(?!N/A|[A-Z/0]+[!?])|[ \t]#[ \t]).*", re.MULTILINE)
+# As R, Python, JSON and C libraries print a value that is missing or NaN. These are no header.
+_NO_VALUE = re.compile(r"n/?a|none|null|missing|nan[qs]|[qs]?nan(\(\w*\))?", re.IGNORECASE)
 _MISSING = re.compile(r'(^|[,;])[ \t]*[,;]|""|\d\t\t', re.MULTILINE)
 
 
@@ -58,11 +60,19 @@ def blocks(path: Path) -> Iterator[Block]:
         raise Unreadable(path, "is not UTF-8 text; save it as UTF-8") from None
 
 
+def with_booleans_as_digits(block: Block) -> Block:
+    return replace(
+        block, text=re.sub(r"(?i)\b(?:(true)|false)\b", lambda word: "1" if word[1] else "0", block.text)
+    )
+
+
 def without_header(first: Block) -> Block:
     """A header is a few lines of names, or pandas's 0, 1, 2, ... above a row of decimals."""
     rows, end = _first_rows(first), 0
     for (stop, row), (_, below) in itertools.pairwise(rows[:5]):
-        are_names = all(word[0].isalpha() and not is_number(word) for word in row)
+        are_names = all(
+            word[0].isalpha() and not (is_number(word) or _NO_VALUE.fullmatch(word)) for word in row
+        )
         counts_columns = len(row) > 1 and _counts(row, 0) and "." in "".join(below)
         if not (are_names or counts_columns):
             break

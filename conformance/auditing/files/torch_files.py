@@ -4,13 +4,16 @@ from __future__ import annotations
 
 import pickle
 import re
+import sys
 import warnings
 import zipfile
+import zlib
 from collections.abc import Iterator, Mapping
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from conformance.auditing.files.numpy_files import as_archive
 from conformance.auditing.files.stored import Contents, Unreadable
 from conformance.auditing.samples import CHUNK, Samples, in_memory
 
@@ -36,13 +39,13 @@ def read_torch(path: Path) -> Contents:
     except Exception as error:  # torch raises almost anything for a damaged file.
         cause = re.split(r"\. |\n", str(error))[0]
         raise Unreadable(path, f"is cut off, damaged or not torch's ({cause})") from None
-    contents = {}
+    contents, checksums = {}, _Checksums(path)
     try:
         for name, leaf in _Walk(path).leaves(loaded, ()):
             if torch.is_tensor(leaf):
                 while name in contents:  # As {"a.b": x, "a": {"b": y}} would have it.
                     name += "'"
-                contents[name] = partial(_samples, leaf)
+                contents[name] = partial(_samples, leaf, checksums)
     except RecursionError:
         raise Unreadable(
             path, "holds lists or dicts that contain themselves, or are nested too deep"
@@ -60,12 +63,41 @@ def _why_refused(message: str) -> str:
     return "holds pickled code, which is never run, or is damaged. Save the tensors alone"
 
 
-def _samples(tensor: torch.Tensor) -> Samples:
+def _samples(tensor: torch.Tensor, checksums: _Checksums) -> Samples:
     samples = in_memory(tensor)
     held = tensor.untyped_storage().nbytes() // tensor.element_size()
     if samples.size > max(held, CHUNK):
         raise ValueError(f"the tensor is a view that repeats {held:,} values to make {samples.size:,}")
+    checksums.verify(tensor)
     return samples
+
+
+class _Checksums:
+    """torch.load verifies none, so a damaged file would be taken for a faulty sampler."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.by_size: dict[int, set[int]] = {}
+        self.verified: set[int] = set()
+        # A big-endian machine swaps the bytes as it loads them.
+        if zipfile.is_zipfile(path) and sys.byteorder == "little":
+            with as_archive(path), zipfile.ZipFile(path) as archive:
+                for info in archive.infolist():
+                    if "/data/" in info.filename:
+                        self.by_size.setdefault(info.file_size, set()).add(info.CRC)
+
+    def verify(self, tensor: torch.Tensor) -> None:
+        """A storage does not know its member of the archive, so any of its size may vouch for it."""
+        import torch
+
+        storage = tensor.untyped_storage()
+        expected = self.by_size.get(storage.nbytes(), {0})
+        # torch.save writes 0 when it is told to compute none.
+        if expected == {0} or storage.data_ptr() in self.verified:
+            return
+        if zlib.crc32(torch.empty(0, dtype=torch.uint8).set_(storage).numpy().data) not in expected:
+            raise Unreadable(self.path, "is damaged: a tensor's bytes do not match their CRC-32")
+        self.verified.add(storage.data_ptr())
 
 
 class _Walk:

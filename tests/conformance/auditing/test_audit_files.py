@@ -142,6 +142,7 @@ BAD = [
     ("x.pt", FILES["one.pt"][0][:-100], [], "cut off"),
     ("x.pt", FILES["legacy.pth"][0][:-100], [], "cut off"),
     ("x.pt", torch_file({"w": TENSOR, "hook": RunsCode()}), [], "pickled code, which is never run"),
+    ("x.npy", saved(np.save, np.zeros(4)) * 2, [], "has 160 more bytes than its header says"),
     ("x.pt", torch_file({"step": 3}), [], "holds no tensor"),
     ("x.pt", torch_file(torch.zeros(3).to(torch.float8_e4m3fn)), [], "float8"),
     ("x.pt", torch_file(TENSOR, pickle_protocol=4, **LEGACY), [], "in a pickle protocol that torch cannot"),

@@ -4,8 +4,9 @@ import numpy as np
 import pytest
 import safetensors.torch
 import torch
+import torch.utils.serialization
 
-from tests.conformance.auditing.saving import as_tensor
+from tests.conformance.auditing.saving import as_tensor, torch_file
 from tests.conformance.backends.reference import Reference
 
 LAW = ["normal", "--std", "0.02"]
@@ -139,3 +140,47 @@ def test_a_converted_checkpoint_is_audited_against_the_tensors_of_the_same_names
     renamed = safetensors.torch.save({"y": narrow["a"]})
     assert audit_file("y.safetensors", renamed, "cast", "--input", "wide.pt")[0] == 2
     assert audit_file("y.safetensors", renamed, "cast", "--input", "wide.pt", "--input-tensor", "a")[0] == 0
+
+
+def test_linked_folders_are_read_once(audit_file, tmp_path):
+    for seed, (folder, std) in enumerate([("run/step-9", 0.02), ("elsewhere", 1)]):
+        (tmp_path / folder).mkdir(parents=True)
+        safetensors.torch.save_file({"w": weight(seed, std)}, tmp_path / folder / "x.safetensors")
+    for link, target in {"latest": "step-9", "unet": "../elsewhere", "here": ".", "up": ".."}.items():
+        (tmp_path / "run" / link).symlink_to(target)
+    status, output = audit_file("run", None, *LAW)
+    assert (status, outcomes(output)) == (
+        1,
+        [("ok", "step-9/x.safetensors:w"), ("FAIL", "unet/x.safetensors:w")],
+    )
+
+
+def test_a_missing_shard_is_noticed_without_an_index(audit_file, tmp_path):
+    for shard, status in (1, 2), (2, 0):
+        path = tmp_path / f"model-0000{shard}-of-00002.safetensors"
+        safetensors.torch.save_file({f"w{shard}": weight(shard)}, path)
+        seen, output = audit_file(".", None, *LAW)
+        assert (seen, "holds only 1 of the 2 shards" in output) == (status, status == 2)
+        assert audit_file(path.name, None, *LAW)[0] == 0
+
+
+def test_inputs_that_a_conversion_dropped_are_listed(audit_file, tmp_path):
+    torch.save({"a": weight(1).float(), "b": weight(2).float()}, tmp_path / "wide.pt")
+    narrow, cast = safetensors.torch.save({"a": weight(1)}), ["cast", "--input", "wide.pt"]
+    assert audit_file("x.safetensors", narrow, *cast)[1].endswith("Inputs without an output: b\n")
+    assert json.loads(audit_file("x.safetensors", None, *cast, "--json")[1])["inputs_without_output"] == ["b"]
+    assert "without an output" not in audit_file("x.safetensors", None, *cast, "--tensor", "a")[1]
+
+
+def test_damage_inside_a_torch_file_is_not_blamed_on_the_sampler(audit_file):
+    whole = torch_file({"a": weight(1), "b": weight(2), "view": weight(3)[4:].t()})
+    damaged = whole.replace(weight(2).view(torch.int16).numpy().tobytes()[:200], bytes(200))
+    status, output = audit_file("x.pt", damaged, *LAW)
+    assert (status, outcomes(output)) == (2, [("ok", "a"), ("ERROR", "b"), ("ok", "view")])
+    assert "x.pt is damaged" in output
+
+
+def test_a_torch_file_without_checksums_reads(audit_file):
+    with torch.utils.serialization.config.patch("save.compute_crc32", False):
+        contents = torch_file(weight(1))
+    assert audit_file("x.pt", contents, *LAW)[0] == 0

@@ -1,3 +1,5 @@
+import json
+
 import numpy as np
 import pytest
 import torch
@@ -52,8 +54,10 @@ def test_the_rate_of_dropping_is_told_from_that_of_keeping():
         (MASK.tobytes(), ["--dtype", "uint8"]),
         (saved(np.savetxt, MASK.reshape(-1, 1024), "%d", ","), []),
         (saved(np.savetxt, MASK, "%d"), ["--dtype", "bfloat16"]),
+        ("\n".join(map(str, MASK)), []),
+        (json.dumps(MASK.tolist()), []),
     ],
-    ids=range(4),
+    ids=range(6),
 )
 def test_files_of_masks(audit_file, contents, options):
     status, output = audit_file("mask", contents, "bernoulli", "--p", "0.9", *options)

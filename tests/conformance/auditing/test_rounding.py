@@ -113,3 +113,11 @@ def test_files_are_paired_value_by_value_however_they_are_stored(audit_file, tmp
     outputs = saved(np.save, NORMAL.astype(BFLOAT16))
     assert audit_file("y.npy", outputs, "cast", "--input", "x", *options)[0] == 0
     assert audit_file("y.npy", outputs, "cast", "--input", "x", "--rounding", "stochastic", *options)[0] == 1
+
+
+@pytest.mark.parametrize("wide", ["float32", "float64"])
+def test_raw_output_that_no_reading_fits_is_a_fault_and_no_misuse(audit_file, tmp_path, wide):
+    np.random.default_rng(0).standard_normal(1024).astype(wide).tofile(tmp_path / "x.bin")
+    options = ["--dtype", "bfloat16", "--input", "x.bin", "--input-dtype", wide]
+    status, output = audit_file("y.bin", bytes(2048), "cast", *options)
+    assert (status, "are not next to their input" in output) == (1, True), output

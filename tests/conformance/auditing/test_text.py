@@ -58,6 +58,8 @@ def test_a_fault_that_too_few_digits_can_explain_says_so(audit_file):
         ("0.5\n0.123456789\n", "line 2: '0.123456789' is no bfloat16 value"),
         ("0.5\n" * 100_000 + "0.25\n...\n", "line 100,002: '...' is not a decimal number"),
         ("0x3f80\n0x3f00\n", "line 1: '0x3f80' is not a decimal number"),
+        ("NA\n0.5\n0.25\n", "line 1: 'NA' is not"),
+        ("value\nnan(ind)\n0.5\n0.25\n", "line 2: 'nan(ind)' is not"),
         ("0.5\n1_0\n", "line 2: '1_0' is not"),
         ("0.5\n" + "1" * 10**6, "is not a decimal number"),
         ("0.5\n#NUM!\n", "line 2: '#NUM!' is not"),
@@ -78,6 +80,19 @@ def test_a_fault_that_too_few_digits_can_explain_says_so(audit_file):
 def test_text_that_would_be_misread_is_refused(audit_file, contents, words):
     status, output = audit_file("x.csv", contents, *OPTIONS)
     assert (status, words in output) == (2, True), output
+
+
+@pytest.mark.parametrize(("dtype", "enough"), [("float32", "%.9g"), ("float64", "%.17g")])
+def test_wide_text_with_too_few_digits_says_so_too(audit_file, tmp_path, dtype, enough):
+    x = np.random.default_rng(0).random(4096).astype(dtype)
+    remark = f"x.txt has too few digits to tell all {dtype} values apart: print with {enough}."
+    assert remark in audit_file("x.txt", text(x, "%.1f"), "--dtype", dtype)[1]
+    assert "too few digits" not in audit_file("x.txt", text(x, enough), "normal", "--dtype", dtype)[1]
+
+    rounded, cast = x.astype(np.float16).tobytes(), ["cast", "--dtype", "float16", "--input", "x.txt"]
+    assert audit_file("y.bin", rounded, *cast, "--input-dtype", dtype)[0] == 0
+    (tmp_path / "x.txt").write_text(text(x, "%f"))
+    assert remark in audit_file("y.bin", rounded, *cast, "--input-dtype", dtype)[1]
 
 
 def test_text_needs_its_dtype(audit_file):
