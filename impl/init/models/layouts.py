@@ -23,7 +23,7 @@ class Layout(NamedTuple):
     def of(tensor: Tensor) -> "Layout":
         if tensor.layout is not torch.strided:
             return Layout(tensor.shape, row_major(tensor.shape), 0, tensor.dtype)
-        return Layout(tensor.shape, tensor.stride(), int(tensor.storage_offset()), tensor.dtype)
+        return tuple.__new__(Layout, (tensor.shape, tensor.stride(), tensor.storage_offset(), tensor.dtype))
 
     def over(self, storage: torch.UntypedStorage) -> Tensor:
         blank = torch.empty(0, dtype=self.dtype, device=storage.device)

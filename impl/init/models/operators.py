@@ -1,7 +1,7 @@
 """What an ATen operator does to its arguments."""
 
 import functools
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple, TypeVar
 
 import torch
@@ -69,13 +69,16 @@ class Call(NamedTuple):
         return instances_in([*self.args, *self.kwargs.values()], Tensor)
 
     def written(self) -> list[Tensor]:
-        return instances_in(map(self.named().get, self.traits.written), Tensor)
+        return instances_in(self._written_arguments(), Tensor)
 
     def sole_target(self) -> Tensor | None:
         """The tensor that it writes and returns, or None if it writes none or several."""
+        targets = self._written_arguments()
+        return targets[0] if len(targets) == 1 and isinstance(targets[0], Tensor) else None
+
+    def _written_arguments(self) -> Sequence[object]:
         names = self.traits.written
-        target = self.named().get(names[0]) if len(names) == 1 else None
-        return target if isinstance(target, Tensor) else None
+        return self.args[:1] if names == ("self",) and self.args else [*map(self.named().get, names)]
 
     def draws(self) -> bool:
         """Attention and dropout are marked as random even where they are switched off."""

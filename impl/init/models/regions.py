@@ -19,10 +19,10 @@ class Region:
 
     @staticmethod
     def of(layout: Layout) -> "Region":
-        start, length, outer_axes = _runs(layout)
+        first, outer_axes = _runs(layout)
         if not outer_axes:
-            return _one_run(start, length)
-        starts = np.array([start])
+            return first
+        starts, length = first.edges[:1], first.edges[1] - first.edges[0]
         for size, stride in outer_axes:
             starts = np.add.outer(starts, np.arange(size) * stride).ravel()
         starts.sort()
@@ -59,17 +59,18 @@ EMPTY = Region(np.empty(0, np.int64))
 
 
 @functools.lru_cache(maxsize=1024)
-def _runs(layout: Layout) -> tuple[int, int, list[tuple[int, int]]]:
-    """Where the first run starts, each run's length, and the sizes and strides by which it repeats."""
+def _runs(layout: Layout) -> tuple[Region, list[tuple[int, int]]]:
+    """The first run, and the sizes and strides by which it repeats."""
     itemsize = layout.dtype.itemsize
     if not layout.numel():
-        return 0, 0, []
+        return EMPTY, []
     order = [axis for axis in memory_order(layout.strides) if layout.strides[axis]]
     axes = merged_axes(*(tuple(sizes[axis] for axis in order) for sizes in (layout.shape, layout.strides)))
     length = axes.pop()[0] if axes and axes[-1][1] == 1 else 1
-    return layout.offset * itemsize, length * itemsize, [(size, step * itemsize) for size, step in axes]
+    first = _one_run(layout.offset * itemsize, length * itemsize)
+    return first, [(size, step * itemsize) for size, step in axes]
 
 
 @functools.lru_cache(maxsize=1024)
 def _one_run(start: int, length: int) -> Region:
-    return Region(np.array([start, start + length])) if length else EMPTY
+    return Region(np.array([start, start + length]))

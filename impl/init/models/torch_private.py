@@ -159,8 +159,9 @@ def runs_before_forward(module: nn.Module) -> bool:
     return bool(module._forward_pre_hooks)
 
 
-def is_transformers_model(module: nn.Module) -> bool:
-    return isinstance(module, loaded("transformers.modeling_utils", "PreTrainedModel") or ())
+def transformers_base() -> type | tuple[()]:
+    """For `isinstance`: the class of transformers' models, or nothing if it has not been imported."""
+    return loaded("transformers.modeling_utils", "PreTrainedModel") or ()
 
 
 def initializer_of(module: nn.Module, transformers_model: Any) -> Callable[[], object] | None:

@@ -1,6 +1,6 @@
 """A model's modules and tensors, under the names that they have without wrappers."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 from torch import Tensor, nn
@@ -33,26 +33,24 @@ class Node(NamedTuple):
     children: list["Node"]
 
     def parents_first(self) -> Iterator["Node"]:
-        yield self
-        for child in self.children:
-            yield from child.parents_first()
+        pending = [self]
+        while pending:
+            yield (node := pending.pop())
+            pending += node.children[::-1]
 
     def children_first(self) -> Iterator["Node"]:
-        for child in self.children:
-            yield from child.children_first()
-        yield self
+        found, pending = [], [self]
+        while pending:
+            found.append(node := pending.pop())
+            pending += node.children
+        return reversed(found)
 
     def own_slots(self) -> list[Slot]:
         """Its parameters and buffers."""
-        return [
-            Slot(joined(self.name, key), table, key)
-            for table in torch_private.tensor_tables(self.module)
-            for key, held in table.items()
-            if held is not None
-        ]
+        return _slots_of([self])
 
     def slots(self) -> list[Slot]:
-        return [slot for node in self.parents_first() for slot in node.own_slots()]
+        return _slots_of(self.parents_first())
 
     def unregistered(self, kind: type = Tensor) -> list[Slot]:
         """The tensors or modules in its plain attributes, and in lists, tuples and dicts there."""
@@ -62,6 +60,8 @@ class Node(NamedTuple):
             for key, held in attributes.items()
             if key not in _TORCHS_ATTRIBUTES and isinstance(held, _HOLDERS)
         ]
+        if not pending:
+            return []
         seen = set()
         for name, table, key in pending:
             if isinstance(held := table[key], list | tuple | dict) and id(held) not in seen:
@@ -85,19 +85,30 @@ class Node(NamedTuple):
         return f"module {self.name}" if self.name else "the root module"
 
 
+def _slots_of(nodes: Iterable[Node]) -> list[Slot]:
+    return [
+        tuple.__new__(Slot, (joined(node.name, key), table, key))
+        for node in nodes
+        for table in torch_private.tensor_tables(node.module)
+        for key, held in table.items()
+        if held is not None
+    ]
+
+
 def tree_of(model: nn.Module, name: str = "", seen: set[int] | None = None) -> Node:
     """A module that appears twice is listed once, under its first name."""
     seen = set() if seen is None else seen
+    pretrained = torch_private.transformers_base()
 
     def node_of(name: str, module: nn.Module, enclosing: object) -> Node:
         seen.add(id(module))
-        enclosing = module if torch_private.is_transformers_model(module) else enclosing
+        enclosing = module if isinstance(module, pretrained) else enclosing
         children = [
             node_of(joined(name, key), child, enclosing)
             for key, wrapped in torch_private.children_of(module).items()
             if wrapped is not None and id(child := unwrapped(wrapped)) not in seen
         ]
-        return Node(name, module, enclosing, children)
+        return tuple.__new__(Node, (name, module, enclosing, children))
 
     return node_of(name, unwrapped(model), None)
 
@@ -118,6 +129,8 @@ def joined(prefix: str, name: str) -> str:
 
 
 def unwrapped(module: nn.Module) -> nn.Module:
+    if not (children := torch_private.children_of(module)):
+        return module
     if isinstance(module, loaded("torch.distributed.fsdp", "FullyShardedDataParallel") or ()):
         raise TypeError(
             "model holds a FullyShardedDataParallel, whose flat shards do not say where they belong: "
@@ -125,7 +138,6 @@ def unwrapped(module: nn.Module) -> nn.Module:
         )
     if isinstance(module, _REPLICATORS):
         return unwrapped(module.module)
-    children = torch_private.children_of(module)
     for key in torch_private.WRAPPED_MODULES:
         if key in children and (child := children[key]) is not None:
             return unwrapped(child)

@@ -1,5 +1,6 @@
 """A module's own initializer, and whether it can be trusted to do what the constructor does."""
 
+import itertools
 from typing import Any
 
 import torch
@@ -21,8 +22,7 @@ def check_classes(node: Node, kept: set[str]) -> bool:
     below = [check_classes(child, kept) for child in node.children]
     if not (any(below) or any(slot.name not in kept for slot in node.own_slots())):
         return False
-    # `fully_shard` and parametrizations put a class of their own making in front.
-    cls = next(cls for cls in type(node.module).__mro__ if not _is_made_by_torch(cls))
+    cls = _as_written(type(node.module))
     if not _says_how(cls, node):
         raise InitializationError(
             f"{cls.__name__} ({node.description()}) does not say how it is initialised, and its constructor "
@@ -30,6 +30,11 @@ def check_classes(node: Node, kept: set[str]) -> bool:
             "fn=impl.init.reset if reset_parameters or _init_weights does all that the constructors do"
         )
     return True
+
+
+def _as_written(cls: type) -> type:
+    """`fully_shard` and parametrizations put a class of their own making in front."""
+    return next(itertools.filterfalse(_is_made_by_torch, cls.__mro__))
 
 
 def _is_made_by_torch(cls: type) -> bool:
@@ -43,8 +48,8 @@ def _says_how(cls: type, node: Node) -> bool:
         return True
     if node.transformers_model is None:
         return "reset_parameters" in vars(cls) or "reset_parameters" in vars(node.module)
-    model_class = next(cls for cls in type(node.transformers_model).__mro__ if not _is_made_by_torch(cls))
-    return _package_of(cls) in ("transformers", _package_of(model_class))
+    package = _package_of(cls)
+    return package == "transformers" or package == _package_of(_as_written(type(node.transformers_model)))
 
 
 def _package_of(cls: type) -> str:

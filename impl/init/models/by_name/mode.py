@@ -48,10 +48,10 @@ class ByName(Rerouting):
             if entry.name != slot.name:
                 self._under_later_names[id(slot.tensor)] = slot.tensor
 
-    def visit(self, node: Node, fn: Callable[[nn.Module], object]) -> None:
+    def visit(self, node: Node, fn: Callable[[Node], object]) -> None:
         self._node = node
         try:
-            fn(node.module)
+            fn(node)
         except Exception as error:
             error.add_note(f"while initializing {node.description()}, a {type(node.module).__name__}")
             raise
@@ -80,6 +80,8 @@ class ByName(Rerouting):
                 f"a random fill of the local shard of {entries[0].name} would depend on the sharding: "
                 "fill the DTensor itself"
             )
+        if self._is_dry and entries:
+            return self._root_generator  # Nothing is drawn.
         # Modules and tensors never share a name, so neither do their streams.
         name = self._renamed.get(entries[0].name, entries[0].name) if entries else self._node.name
         if name not in self._generators:
@@ -100,8 +102,8 @@ class ByName(Rerouting):
             raise NeedsValues
         if traits.written or traits.random:
             dropped = self._track(call)
-            if dropped and call.sole_target() is not None:
-                return dropped[0]
+            if dropped and (target := call.sole_target()) is not None:
+                return target
             if dropped:
                 call = call.mapped(lambda x: x.clone() if any(x is tensor for tensor in dropped) else x)
         result = super().run(call, types)
@@ -142,14 +144,15 @@ class ByName(Rerouting):
         if id(tensor) in self._under_later_names:
             return None
         entries = self._tracker.reached_by(place)
-        kept = [entry.name for entry in entries if entry.is_kept]
+        kept = [entry.name for entry in entries if entry.is_kept] if self._kept else []
         if kept and len(kept) < len(entries):
             raise InitializationError(f"one write reaches both {kept[0]}, which is kept, and other tensors")
         return None if kept else entries
 
     def _may_have_overflowed(self, entry: Entry) -> bool:
-        drew = entry.name in self._generators or entry.name.rpartition(".")[0] in self._generators
-        return drew and not entry.is_kept and entry.is_computed
+        if entry.is_kept or not entry.is_computed:
+            return False
+        return entry.name in self._generators or entry.name.rpartition(".")[0] in self._generators
 
     def transformers_model_of(self, module: nn.Module) -> object:
         nodes = [self._node] if module is self._node.module else self.root.parents_first()
@@ -163,5 +166,6 @@ def reset(module: nn.Module) -> None:
     while isinstance(scope, Rerouting) and not isinstance(scope, ByName):
         scope = scope.outer
     enclosing = scope.transformers_model_of(module) if isinstance(scope, ByName) else None
+    is_model = isinstance(module, torch_private.transformers_base())
     with torch.no_grad():
-        guess.run_initializer(module, module if torch_private.is_transformers_model(module) else enclosing)
+        guess.run_initializer(module, module if is_model else enclosing)

@@ -1,5 +1,7 @@
 """Putting back what a module's initializer changes behind the dispatch mode's back."""
 
+import random
+
 import numpy as np
 import torch
 from torch import Tensor
@@ -10,6 +12,8 @@ from impl.init.models.block import Undo
 from impl.init.models.memory import held_by
 from impl.init.models.tree import Node, Slot
 from impl.rng.generator import Generator
+
+_GENERATORS = {Generator, torch.Generator, random.Random, np.random.Generator, np.random.RandomState}
 
 
 def preserve_slots(slots: list[Slot], undo: Undo) -> None:
@@ -33,16 +37,22 @@ def preserve_modules(nodes: list[Node], undo: Undo) -> None:
     tables = [table for node in nodes for table in torch_private.tensor_tables(node.module)]
     undo.add(_refill, [(table, dict(table)) for table in attributes + tables])
     undo.add(np.random.set_state, np.random.get_state(legacy=False))
-    for held in (held for table in attributes for held in table.values()):
-        if type(held) is Generator or type(held) is torch.Generator:
+    undo.add(random.setstate, random.getstate())
+    for held in [held for table in attributes for held in table.values() if type(held) in _GENERATORS]:
+        if isinstance(held, random.Random):
+            undo.add(held.setstate, held.getstate())
+        elif isinstance(held, np.random.Generator):
+            undo.add(setattr, held.bit_generator, "state", held.bit_generator.state)
+        else:
             undo.add(held.set_state, held.get_state())
 
 
 def _refill(saved: list[tuple[dict[str, object], dict[str, object]]]) -> None:
     for table, items in saved:
         table.update(items)
-        for key in table.keys() - items.keys():
-            del table[key]
+        if len(table) > len(items):
+            for key in table.keys() - items.keys():
+                del table[key]
 
 
 def preserve_values(slots: list[Slot], undo: Undo) -> None:

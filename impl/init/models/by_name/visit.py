@@ -8,17 +8,11 @@ from torch import nn
 from impl.init.models import torch_private
 from impl.init.models.block import Block, Undo
 from impl.init.models.by_name import guess, snapshots
-from impl.init.models.by_name.mode import ByName, reset
+from impl.init.models.by_name.mode import ByName
 from impl.init.models.by_name.ties import Ties
 from impl.init.models.errors import InitializationError, listed
 from impl.init.models.tree import Node, Slot, tree_of
 from impl.rng.generator import Generator
-
-
-def _reset_as_a_constructor_does(module: nn.Module) -> None:
-    """transformers flags each module that it has been through, and a parent's initializer may look."""
-    reset(module)
-    vars(module)[torch_private.LOADED_FLAG] = True
 
 
 class Visit:
@@ -32,6 +26,7 @@ class Visit:
         self._root, self._kept, self._fn = root, kept, fn
         self._nodes, self._slots = list(root.parents_first()), root.slots()
         self._needs_backup = False
+        self._children = self._current_children()
         self._checks_attributes = fn is None or device is not None
         self.device = device
         self.unallocated = [slot.tensor for slot in self._slots if slot.name not in kept]
@@ -72,8 +67,8 @@ class Visit:
             with Block(mode.begin):
                 for node in self._root.children_first():
                     if not (has_absent and node.is_absent()):
-                        mode.visit(node, self._fn or _reset_as_a_constructor_does)
-            after = tree_of(self._root.module)
+                        mode.visit(node, self._initialize)
+            after = self._root if self._children == self._current_children() else tree_of(self._root.module)
             random_slots = mode.check_written(after.slots())
             if self._checks_attributes:
                 self._check_attributes(after)
@@ -81,9 +76,22 @@ class Visit:
             ties.restore_declared()
         return random_slots
 
+    def _initialize(self, node: Node) -> None:
+        if self._fn is not None:
+            self._fn(node.module)
+            return
+        guess.run_initializer(node.module, node.transformers_model)
+        # transformers flags each module that it has been through, and a parent's initializer may look.
+        vars(node.module)[torch_private.LOADED_FLAG] = True
+
     def _preserve(self, undo: Undo) -> None:
         snapshots.preserve_modules(self._nodes, undo)
         snapshots.preserve_slots(self._slots, undo)
+
+    def _current_children(self) -> list[tuple[str, int]]:
+        """An initializer may add or replace modules."""
+        tables = (torch_private.children_of(node.module) for node in self._nodes)
+        return [(key, id(child)) for table in tables for key, child in table.items()]
 
     def _back_up(self, undo: Undo) -> None:
         if self._needs_backup:

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
-from torch import Tensor, UntypedStorage
+from torch import Tensor, UntypedStorage, nn
 
 from impl.arrays.kinds import is_dtensor
 from impl.init.models.layouts import Layout
@@ -17,6 +17,8 @@ from impl.init.models.regions import EMPTY, Region
 from impl.init.models.shard_views import ShardView
 from impl.init.models.torch_private import storage_behind
 from impl.init.models.tree import Slot
+
+_PLAIN = (nn.Parameter, Tensor)
 
 
 class Place(NamedTuple):
@@ -29,15 +31,17 @@ class Place(NamedTuple):
     @staticmethod
     def of(tensor: Tensor) -> "Place":
         global_region = None
-        if isinstance(tensor, ShardView):
+        if type(tensor) in _PLAIN:
+            pass
+        elif isinstance(tensor, ShardView):
             global_region, tensor = Region.of(Layout.of(tensor.twin)), held_by(tensor.whole)
         elif is_dtensor(tensor):
             global_region, tensor = Region.of(Layout.of(tensor)._replace(offset=0)), held_by(tensor)
         layout = Layout.of(tensor)
-        return Place(storage_behind(tensor), layout, Region.of(layout), global_region)
+        return tuple.__new__(Place, (storage_behind(tensor), layout, Region.of(layout), global_region))
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, slots=True)
 class Entry:
     name: str
     layout: Layout
