@@ -317,8 +317,12 @@ def changes_to_a_recorded_model_are_named():
     def write(layer):
         layer.weight.data.zero_()
 
+    def write_shard(layer):
+        layer.weight.data.to_local().zero_()
+
     for steps in [
         (shard, write),
+        (shard, write_shard),
         (write, shard),
         (shard, empty, write),
         (shard, derived),

@@ -245,6 +245,17 @@ def test_the_record_stays_out_of_files():
     assert_same_model(saved_and_loaded(initialized()), initialized())
 
 
+def test_a_resumed_model_gets_what_its_checkpoint_lacks():
+    def build():
+        layer = nn.Linear(3, 3)
+        layer.register_buffer("frequencies", torch.arange(3.0) + 1, persistent=False)
+        return layer
+
+    expected, model = build(), initialized(recorded(build))
+    model.load_state_dict(expected.state_dict())
+    assert_same_model(model, expected)
+
+
 def test_a_model_may_be_loaded_and_trained_in_place_of_initialize():
     def build():
         return nn.Sequential(nn.Linear(3, 3), nn.BatchNorm1d(3))

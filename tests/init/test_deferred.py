@@ -3,8 +3,10 @@
 import copy
 import functools
 import math
+import random
 import threading
 import types
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -43,6 +45,14 @@ def changed(change, start=lambda: torch.randn(6, 8)):
 
 def setting(index, value):
     return changed(lambda w: w.__setitem__(index, value() if callable(value) else value))
+
+
+def written_through():
+    array = np.arange(6.0)
+    tensor = torch.from_numpy(array[::2])
+    before = tensor.clone()
+    tensor.add_(1)[1:].mul_(3)
+    return torch.cat([before, tensor, torch.tensor(array), torch.from_numpy(array)])
 
 
 def own():
@@ -126,6 +136,9 @@ TENSORS = {
     "legacy constructors": lambda: torch.FloatTensor(2, 3).uniform_() + torch.Tensor([1, 2, 3]),
     "new_tensor": lambda: torch.ones(2).new_tensor([1, 2]) + torch.ones(2).new_full((2,), 3),
     "a seeded array": lambda: torch.from_numpy(np.random.default_rng(0).normal(size=5)).float().mul_(2),
+    "an array written through a tensor": written_through,
+    "a seeded Random": lambda: torch.ones(2) * random.Random(0).random(),
+    "the name of its type": lambda: torch.arange(3).type(torch.ones(2).double().type()),
     "item": lambda: torch.randn(int(torch.arange(4).sum())) * torch.linspace(1, 2, 3)[1].item(),
     "tolist and numpy": lambda: torch.tensor(torch.arange(3).tolist() + list(np.sin(torch.ones(2).numpy()))),
     "formatted": lambda: torch.ones(len(f"{torch.tensor(2.0).sqrt():.3f}")),
@@ -335,7 +348,10 @@ def swallowing(make):
         (lambda: (torch.manual_seed(0), torch.rand(3)), "after torch.manual_seed"),
         (lambda: (torch.set_rng_state(torch.get_rng_state()), torch.rand(3)), "set_rng_state"),
         (lambda: ((x := torch.zeros(3)).numpy(), x.add_(1)), "still in use"),
-        (lambda: (torch.from_numpy(a := np.zeros(3)).add_(1), torch.from_numpy(a)), "written through"),
+        (lambda: torch.ones(3) * random.random(), "Python's random"),
+        (lambda: torch.from_numpy(np.zeros(3)).normal_(), "array's memory"),
+        (lambda: torch.ones(3).share_memory_(), "share_memory_"),
+        (lambda: swallowing(lambda: torch.rand(()).item())[5], "item of random values"),
         (lambda: impl.to_torch(impl.normal(3)), "impl.normal drawing into real memory"),
         (lambda: torch.ones(3).data_ptr(), "data_ptr"),
         (lambda: torch.ones(3).apply_(math.exp), "apply_"),
@@ -405,6 +421,41 @@ def test_other_threads_get_real_tensors():
         thread.start()
         thread.join()
     assert got[0].tolist() == [1, 1]
+
+
+def on_a_thread(work):
+    thread = threading.Thread(target=swallowing, args=[work])
+    thread.start()
+    thread.join()
+
+
+@pytest.mark.parametrize("is_pooled", [False, True])
+@pytest.mark.parametrize(
+    "work",
+    [
+        lambda model: nn.init.zeros_(model[0].weight),
+        lambda model: model[0].weight.data.normal_(),
+        lambda model: init.ones_(model[0].weight),
+        lambda model: model.append(nn.Linear(2, 2)),
+    ],
+)
+def test_work_that_is_handed_to_another_thread_is_refused(work, is_pooled):
+    def build():
+        model = nn.Sequential(nn.Linear(2, 2))
+        task = functools.partial(work, model)
+        pool.submit(task).exception() if is_pooled else on_a_thread(task)
+
+    with ThreadPoolExecutor(1) as pool:
+        pool.submit(int).result()
+        with pytest.raises(InitializationError, match="by another thread"):
+            recorded(build)
+
+
+@pytest.mark.filterwarnings("ignore:.*torch.jit.script")
+def test_a_scripted_layer_gets_its_values():
+    expected = init.initialize(recorded(lambda: nn.Sequential(nn.Linear(2, 3))), seed=1, device="cpu")
+    model = recorded(lambda: nn.Sequential(torch.jit.script(nn.Linear(2, 3))))
+    assert_same_bits(init.initialize(model, seed=1, device="cpu")(torch.ones(2)), expected(torch.ones(2)))
 
 
 def test_tensors_outside_any_module_get_values_too():

@@ -1,6 +1,7 @@
 """The rules of `initialize`, on small modules."""
 
 import math
+import random
 
 import numpy as np
 import pytest
@@ -319,12 +320,27 @@ def test_a_refusal_leaves_the_model_untouched(reset, last):
 
 def test_the_dry_run_takes_no_numbers_from_a_modules_own_generators():
     def weight(fn):
+        def reset(module):
+            sources = [np.random, random, module.first, module.second, module.third]
+            init.normal_(module.weight, sum(each.random() for each in sources), generator=module.generator)
+
         np.random.seed(0)
-        module = Holder(lambda m: init.normal_(m.weight, np.random.rand(), generator=m.generator))
-        module.generator = impl.Generator(3)
+        random.seed(0)
+        module = Holder(reset)
+        module.generator, module.first = impl.Generator(3), random.Random(4)
+        module.second, module.third = np.random.default_rng(5), np.random.RandomState(6)
         return init.initialize(module, seed=1, fn=fn).weight
 
     assert_same_bits(weight(None), weight(init.reset))
+
+
+def test_a_layer_that_an_initializer_adds_is_checked():
+    def reset(module):
+        module.added = nn.Module()
+        module.added.weight = nn.Parameter(torch.empty(3))
+
+    with pytest.raises(init.InitializationError, match=r"elements of added\.weight"):
+        init.initialize(Holder(lambda m: (m.weight.zero_(), reset(m))), seed=1, fn=init.reset)
 
 
 def test_device_allocates_and_keeps_ties():

@@ -5,7 +5,9 @@ import functools
 import weakref
 from collections.abc import Callable
 from types import TracebackType
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeAlias
+
+Finish: TypeAlias = Callable[[BaseException | None], None]
 
 
 class Undo:
@@ -40,13 +42,13 @@ class _GuardedExit:
 
 
 class Block(contextlib.ContextDecorator):
-    """`begin` makes its changes. A function that it returns runs after they are undone, if all went well."""
+    """`begin` makes its changes. A function that it returns runs after they are undone, with any error."""
 
-    def __init__(self, begin: Callable[[Undo], Callable[[], None] | None]) -> None:
+    def __init__(self, begin: Callable[[Undo], Finish | None]) -> None:
         self.undo = Undo()
         self.guard: object = None
         self._begin = begin
-        self._finish: Callable[[], None] | None = None
+        self._finish: Finish | None = None
 
     def __enter__(self) -> None:
         if self.undo.actions:
@@ -62,8 +64,8 @@ class Block(contextlib.ContextDecorator):
     ) -> None:
         self.undo.run()
         finish, self._finish, self.guard = self._finish, None, None
-        if finish is not None and kind is None:
-            finish()
+        if finish is not None:
+            finish(error)
 
     if TYPE_CHECKING:
         __exit__ = leave

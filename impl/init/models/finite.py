@@ -13,7 +13,8 @@ def check_finite(random_slots: Iterable[Slot]) -> None:
     if names := [slot.name for slot in random_slots if not _is_finite(slot.tensor)]:
         raise InitializationError(
             f"the model's own formula gave infinite or NaN values to {listed(names)}. If it does so only in "
-            "16 bits, build the model in float32 and cast it with .to(dtype), inside impl.init.deferred()"
+            "16 bits, build the model in float32 and cast it with .to(dtype), inside impl.init.deferred(). "
+            "If they are meant, as in a mask, set them after initialize"
         )
 
 

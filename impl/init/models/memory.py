@@ -12,6 +12,7 @@ from impl.arrays.sharding import local_tensor
 from impl.init.models.block import Undo
 from impl.init.models.layouts import Layout
 from impl.init.models.torch_private import become
+from impl.init.models.tree import Slot
 
 # Tensors that share a meta storage go on sharing, even if they are allocated at different times.
 _allocated: weakref.WeakKeyDictionary[torch.UntypedStorage, weakref.ref[torch.UntypedStorage]]
@@ -23,11 +24,20 @@ def held_by(tensor: Tensor) -> Tensor:
     return local_tensor(tensor) if is_dtensor(tensor) else tensor
 
 
-def allocate(tensors: Iterable[Tensor], device: torch.device | None, undo: Undo) -> None:
-    for tensor in tensors:
-        if device is not None and tensor.is_meta:
-            undo.add(_return_to_meta, tensor, tensor.detach())
+def allocate(slots: Iterable[Slot], device: torch.device | None, undo: Undo) -> None:
+    if device is None:
+        return
+    for slot, tensor in [(slot, slot.tensor) for slot in slots]:
+        if tensor.is_meta:
+            undo.add(_return_to_meta, slot, tensor, tensor.detach())
             become(tensor, blank_like(tensor, device))
+        _hold(slot, tensor)
+
+
+def _hold(slot: Slot, tensor: Tensor) -> None:
+    """A scripted module holds its tensors in C++, which does not follow the Python object."""
+    if slot.tensor is not tensor:
+        slot.table[slot.key] = tensor
 
 
 def blank_like(tensor: Tensor, device: torch.device) -> Tensor:
@@ -55,5 +65,7 @@ def memory_for(meta_tensor: Tensor) -> torch.UntypedStorage | None:
     return None if found is None else found()
 
 
-def _return_to_meta(tensor: Tensor, original: Tensor) -> None:
+def _return_to_meta(slot: Slot, tensor: Tensor, original: Tensor) -> None:
     become(tensor, original)
+    if not slot.tensor.is_meta:
+        _hold(slot, tensor)

@@ -116,6 +116,14 @@ def become(tensor: Tensor, other: Tensor) -> Tensor:
     return alias
 
 
+def detached(tensor: Tensor) -> Tensor:
+    """`detach`, after which a DTensor's local shard shares its version too."""
+    alias = Tensor.detach(tensor)
+    if hasattr(alias, "_local_tensor"):
+        alias._local_tensor = tensor._local_tensor.detach()  # type: ignore[attr-defined]
+    return alias
+
+
 def inner_tensors(tensor: Tensor) -> list[Tensor]:
     """Those in which a subclass, such as a DTensor, keeps its elements. A plain tensor has itself."""
     if not hasattr(tensor, "__tensor_flatten__"):

@@ -29,7 +29,7 @@ class Visit:
         self._children = self._current_children()
         self._checks_attributes = fn is None or device is not None
         self.device = device
-        self.unallocated = [slot.tensor for slot in self._slots if slot.name not in kept]
+        self.unallocated = [slot for slot in self._slots if slot.name not in kept]
         if device is None:
             self._check_materialised()
         if fn is None:

@@ -18,6 +18,10 @@ class Constant:
     def __call__(self) -> Tensor:
         return self._tensor
 
+    def keep_a_copy(self) -> None:
+        """Before a change that its readers are not meant to see."""
+        self._tensor = self._tensor.clone()
+
     def check(self, reader: str) -> None:
         if _checksum(self._tensor) != self._checksum:
             raise InitializationError(

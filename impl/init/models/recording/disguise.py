@@ -34,7 +34,7 @@ _READERS = {
 }
 _CONVERSIONS = {_T.to, _T.cpu, _T.cuda, _T.type, _T.type_as, torch.as_tensor, torch.asarray}
 _FROM_DATA = {torch.tensor, torch.as_tensor, torch.asarray, _T.new_tensor}
-_UNRECORDABLE = {_T.data_ptr, _T.__dlpack__, _T.apply_, _T.map_, _T.__reduce_ex__}
+_UNRECORDABLE = {_T.data_ptr, _T.__dlpack__, _T.apply_, _T.map_, _T.__reduce_ex__, _T.share_memory_}
 
 
 class Disguise(torch_private.FunctionMode):
@@ -75,6 +75,9 @@ class Disguise(torch_private.FunctionMode):
             recorder.refuse(f"Tensor.{function.__name__}, which needs memory", "do that after initialize")
         if function in _READERS or (function is _T.__format__ and not call.args[0].ndim):
             return as_a_copy_of(call.args[0], call.on(self._elements(call.args[0], function.__name__)))
+        if function is _T.type and len(call.args) == 1 and call.kwargs.get("dtype") is None:
+            name = call.run()
+            return name.replace("meta.", "" if device.type == "cpu" else f"{device.type}.")
         if function is torch_private.can_share_data:
             return all(storage_of(tensor) or not tensor.is_meta for tensor in call.args) or call.run()
         if function == _T.data.__set__:

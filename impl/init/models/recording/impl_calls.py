@@ -18,7 +18,7 @@ from impl.core import dtypes
 from impl.core.types import Array
 from impl.init.models import patch
 from impl.init.models.operators import Call, instances_in, map_instances
-from impl.init.models.recording import whole
+from impl.init.models.recording import threads, whole
 from impl.init.models.recording.graph import Locality, as_a_copy_of, storage_of
 from impl.init.models.recording.recorder import Recorder, running
 from impl.rng import scope
@@ -40,6 +40,8 @@ def patches() -> patch.Patches:
 
 def _call(function: Callable[..., object], /, *args: object, **kwargs: object) -> object:
     recorder = running.recorder
+    if recorder is None:
+        threads.check(Call(function, args, kwargs))
     if recorder is None or recorder.is_aside:
         return function(*args, **kwargs)
     return recorder.aside(_record, recorder, Call(function, args, kwargs))

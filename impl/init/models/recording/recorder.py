@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import pickle
+import random
 import threading
 from collections.abc import Callable, Sequence
 from typing import NoReturn, ParamSpec, TypeVar
@@ -12,13 +13,11 @@ import torch
 from torch import Tensor
 
 from impl.arrays.kinds import is_plain_tensor
-from impl.arrays.view import describe
-from impl.core.layout import Span
 from impl.init.models.errors import InitializationError
 from impl.init.models.operators import Call
 from impl.init.models.recording import graph, whole
 from impl.init.models.recording.constants import Constant
-from impl.init.models.recording.graph import Locality, Step, Storage, storage_of
+from impl.init.models.recording.graph import Locality, Step, Storage, Value, storage_of
 from impl.init.models.recording.live import plan_of
 from impl.init.models.recording.streams import Streams
 from impl.init.models.torch_private import without_dispatch, without_functions
@@ -48,14 +47,18 @@ class Recorder:
         """Autocast passes over meta tensors, and is switched off by the time that a dispatch mode runs."""
         self.modules: dict[int, torch.nn.Module] = {}
         """Those that the block has worked on, the latest last."""
+        self.foreign_modules: dict[int, torch.nn.Module] = {}
+        """Those that it has had other threads work on."""
         self.parameters: list[Tensor] = []
         """Those that it has made. No mode sees them come."""
         self.refusal: InitializationError | None = None
         self.is_aside = self.was_reseeded = False
-        self._borrowed: list[tuple[Span, Storage, Step | None]] = []
-        """The memory of arrays, each with its deferred copy and the step that made that."""
+        self.is_open = True
+        self._borrowed: dict[Storage, tuple[Constant, Value]] = {}
+        """The deferred tensors that stand for an array's own memory, as from `torch.from_numpy`."""
         self._token, self._draws = object(), 0
         self._numpy_state, self._torch_seed = _numpy_state(), torch.initial_seed()
+        self._python_state = random.getstate()
 
     def refuse(self, cause: str, remedy: str) -> NoReturn:
         """The block ends with this error even if the constructor catches it."""
@@ -99,8 +102,13 @@ class Recorder:
                 "a draw from numpy.random, which the seed does not control",
                 "draw with torch or impl, or from a seeded numpy.random.default_rng",
             )
+        if random.getstate() != self._python_state:
+            self.refuse(
+                "a draw from Python's random module, which the seed does not control",
+                "draw with torch or impl, or from a seeded random.Random",
+            )
         values = {id(tensor): graph.value_of(tensor) for tensor in call.tensors()}
-        if any(values[id(target)].storage.owner is not self._token for target in targets):
+        if not all(self.owns(values[id(target)].storage) for target in targets):
             self.refuse("a write to a tensor of an earlier block", "do it in the block that made the tensor")
         if any((array := values[id(x)].storage.array) and array() is not None for x in targets):
             self.refuse(
@@ -118,6 +126,11 @@ class Recorder:
             generator=None if is_named else generator,
             default_dtype=default_dtype,
         )
+        for storage in self._borrowed.keys() & {values[id(target)].storage for target in targets}:
+            self._write_through(storage)
+
+    def owns(self, storage: Storage) -> bool:
+        return storage.owner is self._token
 
     def _next_draw(self) -> int:
         if self.was_reseeded or torch.initial_seed() != self._torch_seed:
@@ -136,8 +149,8 @@ class Recorder:
     def blank_like(self, tensor: Tensor) -> Tensor:
         return self.blank(torch.empty_like(tensor, device=META), CPU if tensor.is_meta else tensor.device)
 
-    def deferred(self, tensor: Tensor) -> Tensor:
-        """The tensor if it is deferred or cannot be, or else a deferred copy of it."""
+    def deferred(self, tensor: Tensor, is_alias: bool = False) -> Tensor:
+        """The tensor if it is deferred or cannot be, or else a deferred copy, which may take its place."""
         if storage_of(tensor) or tensor.layout is not torch.strided or tensor.is_quantized:
             return tensor
         if not is_plain_tensor(tensor):
@@ -148,15 +161,25 @@ class Recorder:
                 "make it inside the block, with torch.tensor or a factory, and not on the meta device",
             )
         copy = self.blank_like(tensor)
-        self.add(Call(Constant(tensor), (), {}), results=[copy])
-        if tensor.is_cpu and not tensor.untyped_storage().resizable():
-            self._borrow(describe(tensor).span(), graph.value_of(copy).storage)
+        self.add(Call(constant := Constant(tensor), (), {}), results=[copy])
+        if is_alias and tensor.is_cpu and not tensor.untyped_storage().resizable():
+            value = graph.value_of(copy)
+            self._borrowed[value.storage] = constant, value
         return copy
 
-    def _borrow(self, span: Span, storage: Storage) -> None:
-        if any(span.meets(other) and copy.writer is not first for other, copy, first in self._borrowed):
-            self.refuse("a read of an array that was written through torch.from_numpy", "use that tensor")
-        self._borrowed.append((span, storage, storage.writer))
+    def _write_through(self, storage: Storage) -> None:
+        """The array gets the write at once, and later steps start from what it then holds."""
+        before, first = self._borrowed[storage]
+        value, memory = Value(storage, first.layout, storage.writer), before()
+        plan = plan_of(value)
+        if plan.draws():
+            self.refuse("random values going into an array's memory", "make the tensor with torch.tensor")
+        for constant in plan.constants():
+            constant.check("a write to an array's memory")
+        before.keep_a_copy()
+        memory.copy_(whole.make(value, Streams(Generator(0), [])))
+        Step(Call(after := Constant(memory), (), {}), results=[value], overwrites=True)
+        self._borrowed[storage] = after, value
 
     def elements(self, tensor: Tensor, use: str) -> Tensor:
         """A real tensor with its values, which must depend on no deferred draw."""
@@ -166,7 +189,8 @@ class Recorder:
         if plan.draws():
             self.refuse(
                 f"{use} of random values, which are not drawn until initialize",
-                "compute with tensor operators, or give that draw a seed or generator of its own",
+                "compute with tensor operators, do it after initialize, or give that draw a seed or "
+                "generator of its own",
             )
         if not plan.is_complete:
             self.refuse(f"{use} of memory that nothing has written", "start from torch.zeros")

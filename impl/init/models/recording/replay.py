@@ -62,7 +62,7 @@ class Replay:
         accounted = first_holders.keys() | absent
         refusals.check_unrecorded(self._nodes, [h for h in chosen if id(h.slot.tensor) not in accounted])
         refusals.check_recorded(self._waiting)
-        self.unallocated = [waiting.holding.slot.tensor for waiting in self._waiting]
+        self.unallocated = [w.holding.slot for w in recorded if id(w.holding.slot.tensor) not in absent]
 
     def check(self) -> None:
         """What can only be seen once there is memory."""

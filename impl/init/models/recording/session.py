@@ -10,9 +10,9 @@ from torch import Tensor, nn
 
 from impl.core.types import Array
 from impl.init.models import patch
-from impl.init.models.block import Undo
+from impl.init.models.block import Finish, Undo
 from impl.init.models.dispatch_mode import Rerouting
-from impl.init.models.recording import graph, impl_calls, watch
+from impl.init.models.recording import graph, impl_calls, threads, watch
 from impl.init.models.recording.disguise import Disguise
 from impl.init.models.recording.entries import (
     ATTRIBUTE,
@@ -32,12 +32,13 @@ from impl.init.models.tree import every_node, tree_of
 from impl.rng.generator import Generator
 
 
-def begin(undo: Undo) -> Callable[[], None] | None:
+def begin(undo: Undo) -> Finish | None:
     if running.recorder is not None:
         return None  # A block inside a block is part of it.
     recorder = Recorder()
     disguise = Disguise(recorder)
     undo.add(setattr, running, "recorder", None)
+    undo.add(setattr, recorder, "is_open", False)
     running.recorder = recorder
     _PATCHES.apply(undo)
     PARAMETERS.apply(undo)
@@ -66,6 +67,8 @@ def _note_module(module: nn.Module) -> None:
     if running.recorder is not None:
         running.recorder.modules.pop(id(module), None)
         running.recorder.modules[id(module)] = module
+    else:
+        threads.note_module(module)
 
 
 def _note_reseeding(reseed: Callable[..., object], /, *args: object, **kwargs: object) -> object:
@@ -83,12 +86,16 @@ _PATCHES = patch.Patches(
         patch.of_function(inspect.unwrap(f), _note_reseeding)
         for f in (torch.manual_seed, torch.set_rng_state)
     ),
+    *threads.PATCHES,
 )
 
 
-def _finish(recorder: Recorder, disguise: Disguise) -> None:
-    if recorder.refusal is not None:
+def _finish(recorder: Recorder, disguise: Disguise, error: BaseException | None) -> None:
+    # A library may have caught the refusal, and then failed in words of its own.
+    if recorder.refusal is not None and recorder.refusal is not error and isinstance(error, Exception | None):
         raise recorder.refusal
+    if error is not None:
+        return
     recording = Recording()
     modules = [module for module in recorder.modules.values() if "_modules" in vars(module)]
     inner = {
@@ -98,6 +105,8 @@ def _finish(recorder: Recorder, disguise: Disguise) -> None:
         if child is not None
         for m in child.modules()
     }
+    for key in inner & recorder.foreign_modules.keys():
+        threads.refuse(recorder, f"the building of a {type(recorder.foreign_modules[key]).__name__}")
     for module in modules:
         if id(module) not in inner:
             _add_root(module, recording)

@@ -44,7 +44,7 @@ class RecordingMode(DispatchMode):
 
 def _record(recorder: Recorder, call: Call) -> Any:
     if call.operator is aten.lift_fresh.default:  # How `torch.tensor` and `from_numpy` show their data.
-        return call.args[0] if call.args[0].is_meta else recorder.deferred(call.args[0])
+        return call.args[0] if call.args[0].is_meta else recorder.deferred(call.args[0], is_alias=True)
     _check_recordable(recorder, call)
     targets = operator_facts.targets_of(call)
     device = _device_of(call, targets, recorder.inherited_device)
@@ -72,7 +72,7 @@ def _check_recordable(recorder: Recorder, call: Call) -> None:
         and storage_of(call.args[0])
         and any(x.device != META for x in call.args[1:2])
     ):
-        recorder.refuse("set_ of real memory, as torch.load does it", "load the tensor before the block")
+        recorder.refuse("set_ of real memory, as in torch.load or safetensors", "load before the block")
     if "c10d" in call.operator.namespace and any(map(storage_of, call.tensors())):
         recorder.refuse(
             f"the collective {call.operator}", "communicate before the block, or after initialize"

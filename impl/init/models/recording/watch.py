@@ -71,7 +71,8 @@ def _watched_class(cls: type[Tensor]) -> type[Tensor]:
         "__module__": cls.__module__,
         "unwatched_class": cls,
         # Unlike `.data`, a detached tensor shares the version, so a write to it shows.
-        "data": property(Tensor.detach, vars(torch._C.TensorBase)["data"].__set__),
+        "data": property(torch_private.detached, vars(torch._C.TensorBase)["data"].__set__),
+        "detach": torch_private.detached,
         "__deepcopy__": _deepcopy,
         "__reduce_ex__": _refuse_pickling,
     }
