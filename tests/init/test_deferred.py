@@ -2,6 +2,7 @@
 
 import copy
 import functools
+import importlib.util
 import math
 import random
 import threading
@@ -421,6 +422,19 @@ def test_other_threads_get_real_tensors():
         thread.start()
         thread.join()
     assert got[0].tolist() == [1, 1]
+
+
+def test_a_package_may_draw_as_it_loads(tmp_path):
+    (path := tmp_path / "noisy.py").write_text("import random\nrandom.random()\n")
+
+    def build():
+        spec = importlib.util.spec_from_file_location("noisy", path)
+        spec.loader.exec_module(importlib.util.module_from_spec(spec))
+        return nn.Linear(2, 2)
+
+    assert_as_constructed(build)
+    with pytest.raises(InitializationError, match="Python's random"):
+        recorded(lambda: (random.random(), build()))
 
 
 def on_a_thread(work):

@@ -129,6 +129,15 @@ class Recorder:
         for storage in self._borrowed.keys() & {values[id(target)].storage for target in targets}:
             self._write_through(storage)
 
+    def run_import(self, load: Callable[[], R]) -> R:
+        """Some packages draw from `random` as they load, which is none of the constructor's doing."""
+        had_drawn = random.getstate() != self._python_state
+        try:
+            return load()
+        finally:
+            if not had_drawn:
+                self._python_state = random.getstate()
+
     def owns(self, storage: Storage) -> bool:
         return storage.owner is self._token
 

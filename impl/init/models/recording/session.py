@@ -4,6 +4,7 @@ import functools
 import inspect
 import weakref
 from collections.abc import Callable
+from importlib.machinery import SourceFileLoader
 
 import torch
 from torch import Tensor, nn
@@ -77,6 +78,11 @@ def _note_reseeding(reseed: Callable[..., object], /, *args: object, **kwargs: o
     return reseed(*args, **kwargs)
 
 
+def _note_import(execute: Callable[..., object], /, *args: object, **kwargs: object) -> object:
+    load = functools.partial(execute, *args, **kwargs)
+    return load() if running.recorder is None else running.recorder.run_import(load)
+
+
 _PATCHES = patch.Patches(
     *(
         patch.before_method(nn.Module, name, _note_module)
@@ -86,6 +92,7 @@ _PATCHES = patch.Patches(
         patch.of_function(inspect.unwrap(f), _note_reseeding)
         for f in (torch.manual_seed, torch.set_rng_state)
     ),
+    patch.of_function(SourceFileLoader.exec_module, _note_import),
     *threads.PATCHES,
 )
 
