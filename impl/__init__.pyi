@@ -37,6 +37,9 @@ class _Seeding(TypedDict, total=False):
 class _Offset(_Seeding, total=False):
     offset: SupportsIndex
 
+class _Cast(_Offset, total=False):
+    saturate: bool | None
+
 class _Uniform(_Offset, total=False):
     low: SupportsFloat
     high: SupportsFloat
@@ -179,13 +182,13 @@ def multinomial(weights: ArrayLike, num_samples: _Int, replacement: bool = ..., 
 
 @overload
 def cast(x: _Values, dtype: _NumpyDType = ..., rounding: Rounding = ..., *, out: None = ...,
-         **options: Unpack[_Offset]) -> np.ndarray: ...
+         **options: Unpack[_Cast]) -> np.ndarray: ...
 @overload
 def cast(x: ArrayLike, dtype: _DType = ..., rounding: Rounding = ..., *, out: None = ...,
-         **options: Unpack[_Offset]) -> Tensor: ...
+         **options: Unpack[_Cast]) -> Tensor: ...
 @overload
 def cast(x: ArrayLike, dtype: _DType = ..., rounding: Rounding = ..., *, out: ArrayT,
-         **options: Unpack[_Offset]) -> ArrayT: ...
+         **options: Unpack[_Cast]) -> ArrayT: ...
 
 @overload
 def to_bits(x: _Values) -> np.ndarray: ...

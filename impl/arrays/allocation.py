@@ -22,7 +22,7 @@ def empty_array(shape: Sizes, dtype: str) -> np.ndarray:
 def empty_tensor(shape: Sizes, dtype: str, device: DeviceLike | None) -> Tensor:
     torch = import_torch()
     try:
-        tensor = torch.empty(size=shape, dtype=getattr(torch, dtype), device=device)
+        tensor = torch.empty(size=shape, dtype=dtypes.torch_dtype(dtype), device=device)
     except AssertionError as error:  # How torch says that it was built without the device.
         raise ValueError(f"device={str(device)!r} is not available: {error}") from None
     except RuntimeError as error:

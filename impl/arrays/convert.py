@@ -64,7 +64,7 @@ def reinterpret(x: Same, dtype: str) -> Same:
     """The same bytes as another dtype of the same width."""
     if isinstance(x, np.ndarray):
         return x.view(dtypes.NUMPY_DTYPES[dtype])
-    return x.view(getattr(import_torch(), dtype))
+    return x.view(dtypes.torch_dtype(dtype))
 
 
 def signed_bits(x: Same) -> Same:
@@ -75,8 +75,8 @@ def signed_bits(x: Same) -> Same:
 def tensor_of(array: np.ndarray) -> Tensor:
     """A tensor in the memory of an array that is writable and aligned, and has no negative stride."""
     torch = import_torch()
-    if array.dtype is dtypes.NUMPY_DTYPES["bfloat16"]:
-        return torch.from_numpy(signed_bits(array)).view(torch.bfloat16)
+    if (name := dtypes.name_of(array.dtype)) in dtypes.ADDED_TO_NUMPY:
+        return torch.from_numpy(signed_bits(array)).view(dtypes.torch_dtype(name))
     return torch.from_numpy(array)
 
 

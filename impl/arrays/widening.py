@@ -31,7 +31,7 @@ def in_a_standard_dtype(x: Array, wanted: DTypeLike | None, rounding: Rounding) 
             return _rounded_to_odd(x)
         with np.errstate(over="ignore", under="ignore"):
             return x.astype(np.float64)
-    elif np.can_cast(x.dtype, np.float32):  # The 8-bit and smaller types of ml_dtypes.
+    elif np.can_cast(x.dtype, np.float32):  # The other small types of ml_dtypes, such as int4.
         return x.astype(np.float32)
     raise TypeError(f"x must hold floats or integers; got dtype {x.dtype}")
 

@@ -3,16 +3,23 @@
 import functools
 from collections.abc import Collection
 
-import ml_dtypes  # noqa: F401  (registers bfloat16 with NumPy)
+import ml_dtypes  # noqa: F401  (registers bfloat16 and the narrow floats with NumPy)
 import numpy as np
 
 from impl.core.formats import FORMATS
-from impl.core.types import DTypeLike
+from impl.core.torch_import import import_torch
+from impl.core.types import DTypeLike, TorchDType
 
 FLOATS = tuple(FORMATS)
+NARROW_FLOATS = tuple(name for name, fmt in FORMATS.items() if fmt.width < 16)
+WIDE_FLOATS = tuple(name for name in FLOATS if name not in NARROW_FLOATS)
 INTEGERS = ("int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64")
 REALS = (*FLOATS, *INTEGERS, "bool")
 NUMPY_DTYPES = {name: np.dtype(name) for name in REALS}
+SEARCHABLE = frozenset(REALS).difference(NARROW_FLOATS)
+"""What kernels compare and add as it is. Other dtypes are widened first."""
+ADDED_TO_NUMPY = frozenset(("bfloat16", *NARROW_FLOATS))
+"""By ml_dtypes. These pass between NumPy and torch as integers."""
 
 
 def is_torch_dtype(dtype: object) -> bool:
@@ -25,6 +32,13 @@ def name_of(dtype: DTypeLike) -> str:
     if is_torch_dtype(dtype):
         return str(dtype).removeprefix("torch.")
     return np.dtype(dtype).name  # type: ignore[arg-type]
+
+
+@functools.cache
+def torch_dtype(name: str) -> TorchDType:
+    if not hasattr(torch := import_torch(), name):
+        raise TypeError(f"torch has no dtype {name}: use a NumPy array, or impl.quantize for packed tensors")
+    return getattr(torch, name)
 
 
 def checked(dtype: DTypeLike | None, allowed: Collection[str], argument: str = "dtype") -> str:

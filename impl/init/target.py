@@ -12,9 +12,8 @@ from impl.backends.selection import cpu_backend
 from impl.core import dtypes
 from impl.core.layout import START, pieces
 from impl.core.types import Array, Sizes
-from impl.maps.casts import rounding_program
 from impl.maps.rounding import NEAREST
-from impl.ops.cast import cast
+from impl.ops.cast import cast, checked_rounding
 from impl.ops.convert import to_torch
 from impl.ops.target import Target, target_of
 
@@ -46,7 +45,7 @@ def store_rounded(target: Target, values: Array) -> None:
     elif source.location != "host" and isinstance(view.array, np.ndarray):
         source = download(source)
     if view.address and source.address and str(view.array.device) == str(source.array.device):
-        target.fill(rounding_program(source.dtype, view.dtype, NEAREST), inputs=(source,))
+        target.fill(checked_rounding(source, view.dtype, NEAREST, argument="value"), inputs=(source,))
         return
     for box, _ in pieces(view.shape, START, _PIECE):
         view.tensor.detach()[box].copy_(to_torch(cast(source.tensor[box], view.dtype)))

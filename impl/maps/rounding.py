@@ -1,4 +1,4 @@
-"""Rounding to a format, in integers, so that flush-to-zero cannot touch it."""
+"""Rounding to a format, in ways that flush-to-zero cannot touch."""
 
 from typing import Final
 
@@ -30,14 +30,17 @@ def normalised(significand: Lane, exponent: Lane) -> tuple[Lane, Lane]:
 
 
 def pack(significand: Lane, exponent: Lane, fmt: Format, mode: str, word: Lane | None = None) -> Lane:
-    """Round to a signless pattern. The top bit must be set, unless the result is subnormal."""
+    """Round to a signless pattern. The top bit must be set, unless the result is subnormal.
+
+    Overflow gives the pattern after the largest value's.
+    """
     width, kind = significand.width, significand.kind
     field = exponent + fmt.bias
     shift = (maximum(1 - field, 0) + (width - 1 - fmt.mantissa_bits)).view(kind)
-    below = (clamp(field, 1, 2 * fmt.bias + 1) - 1).view(kind) << fmt.mantissa_bits
+    below = (clamp(field, 1, (fmt.top >> fmt.mantissa_bits) + 1) - 1).view(kind) << fmt.mantissa_bits
     truncated = where(significand > 0, below + _shifted_right(significand, shift), 0)
     if mode == TOWARD_ZERO:
-        return minimum(truncated, fmt.infinity - 1)
+        return minimum(truncated, fmt.top)
 
     fraction = where(
         shift <= width, significand << (width - shift), _shifted_right(significand, shift - width)
@@ -45,8 +48,23 @@ def pack(significand: Lane, exponent: Lane, fmt: Format, mode: str, word: Lane |
     threshold = (1 << (width - 1)) - (truncated & 1)
     if word is not None:
         random_threshold = ~(word.to(kind) << (width - 32))
-        threshold = where(truncated < fmt.infinity - 1, random_threshold, threshold)
-    return minimum(where(fraction > threshold, truncated + 1, truncated), fmt.infinity)
+        threshold = where(truncated < fmt.top, random_threshold, threshold)
+    return minimum(where(fraction > threshold, truncated + 1, truncated), fmt.top + 1)
+
+
+def round_magnitude(magnitude: Lane, fmt: Format, mode: str, word: Lane | None = None) -> Lane:
+    """`pack` for a signless float32 pattern."""
+    if mode != NEAREST or fmt.width > 8:
+        return pack(*unpack(magnitude, FLOAT32), fmt, mode, word)
+    # Adding a power of two whose last place is one step of `fmt` leaves the rounded steps in the low bits.
+    # Whatever flush-to-zero would drop rounds to zero anyway.
+    dropped = FLOAT32.mantissa_bits - fmt.mantissa_bits
+    least_normal = FLOAT32.encode(fmt.value(1 << fmt.mantissa_bits))
+    magnitude = minimum(magnitude, FLOAT32.encode(fmt.value(fmt.top + 1)))
+    binade = maximum(magnitude & FLOAT32.infinity, least_normal)
+    anchor = binade + (dropped << FLOAT32.mantissa_bits)
+    steps = (magnitude.view("f32") + anchor.view("f32")).view("u32") - anchor
+    return steps + ((binade - least_normal) >> dropped)
 
 
 def round_float32(bits: Lane, fmt: Format, mode: str, word: Lane | None = None) -> Lane:
@@ -55,12 +73,10 @@ def round_float32(bits: Lane, fmt: Format, mode: str, word: Lane | None = None) 
         return narrowed
     magnitude = bits & (FLOAT32.sign_bit - 1)
     if fmt != BFLOAT16:
-        return sign_of(bits, fmt) | pack(*unpack(magnitude, FLOAT32), fmt, mode, word)
+        return with_sign(round_magnitude(magnitude, fmt, mode, word), bits, fmt)
     if mode != TOWARD_ZERO:
         increment = ((bits >> 16) & 1) + 0x7FFF
-        bits += (
-            increment if word is None else where(magnitude < (fmt.infinity - 1) << 16, word >> 16, increment)
-        )
+        bits += increment if word is None else where(magnitude < fmt.top << 16, word >> 16, increment)
     return bits.emitter.halves(bits)[1]
 
 
@@ -78,6 +94,12 @@ def nearest(x: Lane, fmt: Format, bounds: tuple[Lane, Lane] | None = None) -> La
 def sign_of(bits: Lane, fmt: Format) -> Lane:
     """The top bit of a lane, moved to where `fmt` keeps its sign."""
     return (bits >> (bits.width - fmt.width)) & fmt.sign_bit
+
+
+def with_sign(magnitude: Lane, bits: Lane, fmt: Format) -> Lane:
+    """A signless pattern, with the top bit of `bits` as its sign."""
+    sign = sign_of(bits, fmt)
+    return (sign if fmt.has_negative_zero else where(magnitude > 0, sign, 0)) | magnitude
 
 
 def _shifted_right(x: Lane, shift: Lane) -> Lane:

@@ -9,7 +9,7 @@ from impl.core.formats import FLOAT32, Format
 from impl.maps import Element, program
 from impl.maps.lanes import Lane, clamp, minimum, where
 from impl.maps.probit import probit
-from impl.maps.rounding import NEAREST, nearest, pack, sign_of, unpack
+from impl.maps.rounding import NEAREST, nearest, pack, unpack, with_sign
 
 
 class Form(NamedTuple):
@@ -109,4 +109,4 @@ def _finish(element: Element, standard: Lane, form: Form) -> Lane:
     magnitude = pack(significand, exponent + power, fmt, NEAREST).view("i32")
     # Negative values rank as their complement, which keeps -0 apart from 0.
     rank = clamp(magnitude ^ (bits.view("i32") >> 31), low.view("i32"), high.view("i32"))
-    return (rank ^ (rank >> 31)).view("u32") | sign_of(rank.view("u32"), fmt)
+    return with_sign((rank ^ (rank >> 31)).view("u32"), rank.view("u32"), fmt)

@@ -27,7 +27,7 @@ def pattern_of(val: float, dtype: str, name: str = "val") -> int:
     number = arguments.number(name, val)
     exact = val.item() if hasattr(val, "item") else val
     if fmt := FORMATS.get(dtype):
-        if math.isfinite(number):
+        if math.isfinite(number) or not fmt.has_infinity:
             arguments.check_fits(name, number, fmt)
         if isinstance(exact, int) and number != exact and fmt.width < 64:
             number = integer_rounded_to_odd(exact)

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import numpy as np
 
-from impl.arrays.convert import as_array, reinterpret, tensor_of
+from impl.arrays.convert import as_array, reinterpret, signed_bits, tensor_of
 from impl.arrays.kinds import is_tensor
 from impl.arrays.view import readable
 from impl.core import dtypes
-from impl.core.formats import FORMATS
+from impl.core.formats import FORMATS, Format
 from impl.core.torch_compat import disable_dynamo, in_fake_mode
 from impl.core.types import Array, ArrayLike, DTypeLike, Tensor
 
@@ -18,14 +18,14 @@ def to_bits(x: ArrayLike) -> Array:
     """The patterns of a float array or tensor, as unsigned integers in the same memory.
 
     Args:
-        x: An array or tensor of bfloat16, float16, float32 or float64.
+        x: An array or tensor of any float dtype. One of under 8 bits gives a byte for each value.
 
     >>> hex(impl.to_bits(impl.cast(1.0)))
     '0x3f80'
     """
     values = as_array(x)
     fmt = FORMATS[dtypes.checked(values.dtype, dtypes.FLOATS, "the dtype of x")]
-    return reinterpret(values, f"uint{fmt.width}")
+    return reinterpret(values, f"uint{8 * fmt.itemsize}")
 
 
 @disable_dynamo
@@ -33,7 +33,7 @@ def from_bits(bits: ArrayLike, dtype: DTypeLike = "bfloat16") -> Array:
     """The values that integer patterns stand for: a tensor for a tensor or a torch dtype.
 
     Args:
-        bits: Integers. Those of the dtype's width, signed or not, are viewed; others are copied if they fit.
+        bits: Integers. Those of the dtype's size, signed or not, are viewed; others are copied if they fit.
         dtype: The float format.
 
     >>> impl.from_bits([0x3F80, 0xC000]).tolist()
@@ -45,7 +45,7 @@ def from_bits(bits: ArrayLike, dtype: DTypeLike = "bfloat16") -> Array:
         patterns = np.empty(patterns.shape, np.int64)
     dtypes.checked(patterns.dtype, dtypes.INTEGERS, "the dtype of bits")
     if 8 * patterns.itemsize != fmt.width:
-        patterns = _resized(patterns, fmt.width)
+        patterns = _resized(patterns, fmt)
     values = reinterpret(patterns, fmt.name)
     return to_torch(values) if dtypes.is_torch_dtype(dtype) else values
 
@@ -88,13 +88,15 @@ def to_numpy(x: ArrayLike) -> np.ndarray:
     if in_fake_mode():
         raise ValueError("x is a real tensor inside FakeTensorMode: read it outside the mode")
     host = values.cpu()
-    return reinterpret(reinterpret(host, "int16").numpy(), name) if name == "bfloat16" else host.numpy()
+    return reinterpret(signed_bits(host).numpy(), name) if name in dtypes.ADDED_TO_NUMPY else host.numpy()
 
 
-def _resized(patterns: Array, width: int) -> Array:
-    host = to_numpy(patterns)
+def _resized(patterns: Array, fmt: Format) -> Array:
+    host, least = to_numpy(patterns), -fmt.sign_bit if fmt.width >= 8 else 0
     for extreme in (int(host.min(initial=0)), int(host.max(initial=0))):
-        if not -(2 ** (width - 1)) <= extreme < 2**width:
-            raise ValueError(f"bits must fit in {width} bits; got {extreme}")
-    resized = host.astype(f"uint{width}")
+        if not least <= extreme < 2**fmt.width:
+            raise ValueError(f"bits must fit in {fmt.width} bits; got {extreme}")
+    if patterns.itemsize == fmt.itemsize:
+        return patterns
+    resized = host.astype(f"u{fmt.itemsize}")
     return to_torch(resized).to(patterns.device) if is_tensor(patterns) else resized

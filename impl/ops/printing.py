@@ -91,10 +91,10 @@ def _edges(x: Array, items: int) -> Array:
 def _number(pattern: int, fmt: Format, options: Mapping[str, Any]) -> str:
     """`pattern` is signed."""
     magnitude, plus = pattern & (fmt.sign_bit - 1), options["sign"].strip("-")
-    if magnitude > fmt.infinity:
+    if fmt.is_nan(pattern % 2**fmt.width):
         return plus + options["nanstr"]
-    sign = "-" if pattern < 0 else plus
-    if magnitude == fmt.infinity:
+    sign = plus if pattern == magnitude else "-"
+    if magnitude > fmt.top:
         return sign + options["infstr"]
     digits, power = decimals.shortest(magnitude, fmt)
     if power >= (16 if fmt is FLOAT64 else 6) or (power < -4 and not options["suppress"]):

@@ -7,7 +7,9 @@ from conformance.oracle.distributions import named
 from conformance.oracle.laws import exact_law
 from impl.maps import samplers
 from tests.support.digests import digest, pinned
-from tests.support.laws import CASES
+from tests.support.formats import NARROW, every_value
+from tests.support.laws import CASES, NARROW_CASES
+from tests.support.rounding import as_float64
 from tests.support.words import count_patterns
 
 
@@ -22,13 +24,21 @@ def float32_error(case, edges):
     return 2.0**-24 * (roundings * np.abs(edges - origin) + np.abs(edges) + abs(origin))
 
 
-@pytest.mark.parametrize("case", CASES, ids=str)
+def narrow_law(distribution, dtype):
+    """As `exact_law`: each value has the reals nearest to it, and the outermost in range have the rest."""
+    values = as_float64(every_value(dtype))
+    values = np.unique(values[np.isfinite(values) & (values >= distribution.low)])
+    values = values[values <= distribution.high if distribution.closed else values < distribution.high]
+    edges = np.concatenate([[distribution.low], (values[:-1] + values[1:]) / 2, [distribution.high]])
+    return values, distribution.mass(edges[:-1], edges[1:])
+
+
+@pytest.mark.parametrize("case", CASES + NARROW_CASES, ids=str)
 def test_each_value_is_right_to_two_words_and_the_float32_error_at_its_edges(case):
     by_pattern = count_patterns(case.law())
     distribution = named(case.sampler, **case.parameters)
-    values, probabilities = exact_law(distribution, case.dtype)
-    with np.errstate(invalid="ignore"):
-        drawn = np.flatnonzero(by_pattern).astype(np.uint16).view(case.dtype).astype(np.float64)
+    values, probabilities = (narrow_law if case.dtype in NARROW else exact_law)(distribution, case.dtype)
+    drawn = as_float64(every_value(case.dtype)[np.flatnonzero(by_pattern)])
     assert np.isfinite(drawn).all()
     assert distribution.low <= drawn.min()
     assert drawn.max() <= distribution.high if distribution.closed else drawn.max() < distribution.high

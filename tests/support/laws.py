@@ -3,6 +3,7 @@
 import math
 from typing import NamedTuple
 
+from impl.core.dtypes import NARROW_FLOATS
 from impl.core.formats import FORMATS
 from impl.ops.random.normal import normal_law, truncated_normal_law
 from impl.ops.random.uniform import uniform_law
@@ -76,4 +77,16 @@ def cases(dtype):
             yield Case(sampler, name, dtype, dict(zip(names, values, strict=True)))
 
 
+def narrow_cases(dtype):
+    """Each way to a value: plain, clamped, and by table."""
+    top = FORMATS[dtype].largest
+    yield Case("uniform", "unit", dtype, {"low": 0, "high": 1})
+    yield Case("uniform", "whole", dtype, {"low": -top, "high": top})
+    yield Case("normal", "standard", dtype, {"mean": 0, "std": 1})
+    yield Case("normal", "huge", dtype, {"mean": -top / 4, "std": top / 2})
+    yield Case("truncated_normal", "default", dtype, {"mean": 0, "std": 1, "low": -2, "high": 2})
+    yield Case("truncated_normal", "tail", dtype, {"mean": 1, "std": 1, "low": -INF, "high": 0})
+
+
 CASES = [case for dtype in SIXTEEN_BIT for case in cases(dtype)]
+NARROW_CASES = [case for dtype in NARROW_FLOATS for case in narrow_cases(dtype)]

@@ -13,19 +13,22 @@ from impl.ops.target import target_of
 
 def _from_input(element, module, name, *options):
     function = getattr(getattr(maps, module), name)
-    return function(dataclasses.replace(element, random_word=element.inputs[0]), *options)
+    word, *inputs = element.inputs
+    return function(dataclasses.replace(element, random_word=word, inputs=tuple(inputs)), *options)
 
 
 def fed(program):
-    """The same program, with each element's word read from its input."""
+    """The same program, with each element's word read from a first input."""
     function = program.map.function
     named = (function.__module__.rpartition(".")[2], function.__name__, *program.map.options)
-    map = program.map._replace(function=_from_input, options=named, inputs=("u32",), random=False)
+    map = program.map._replace(
+        function=_from_input, options=named, inputs=("u32", *program.map.inputs), random=False
+    )
     return dataclasses.replace(program, map=map)
 
 
-def run(program, words, out):
-    return target_of(out, dtypes.REALS).fill(program, inputs=[describe(words)])
+def run(program, words, out, *inputs):
+    return target_of(out, dtypes.REALS).fill(program, inputs=[describe(x) for x in (words, *inputs)])
 
 
 def every_word(device, piece):
@@ -38,9 +41,10 @@ def every_word(device, piece):
 
 
 def count_patterns(program, device="cpu"):
-    """How many of the 2**32 words give each 16-bit pattern."""
+    """How many of the 2**32 words give each pattern of up to 16 bits."""
     piece = 2**20 if device == "cpu" else 2**28
-    program, patterns = fed(program), torch.empty(piece, dtype=torch.int16, device=device)
+    dtype = torch.uint8 if program.map.outputs == ("u8",) else torch.int16
+    program, patterns = fed(program), torch.empty(piece, dtype=dtype, device=device)
     counts = np.zeros(2**16, np.int64)
     for words in every_word(device, piece):
         run(program, words, patterns)
@@ -50,5 +54,5 @@ def count_patterns(program, device="cpu"):
         else:
             starts = (patterns[1:] != patterns[:-1]).nonzero()[:, 0].cpu().numpy() + 1
         starts = np.concatenate([[0], starts])
-        np.add.at(counts, patterns[starts].cpu().numpy().view(np.uint16), np.diff(starts, append=piece))
+        np.add.at(counts, patterns[starts].cpu().numpy().astype(np.uint16), np.diff(starts, append=piece))
     return counts

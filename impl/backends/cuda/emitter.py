@@ -107,7 +107,8 @@ class SourceEmitter:
         return [Lane(self, "u32", self._assign(f"{row}[{column}]")) for column in range(4)]
 
     def narrow(self, x: Lane, fmt: Format, bounds: tuple[Lane, Lane] | None = None) -> Lane | None:
-        if INTERPRETED:  # It would truncate to bfloat16, and it runs no assembly.
+        # The interpreter would truncate to bfloat16, and it runs no assembly.
+        if INTERPRETED or fmt.width != 16:
             return None
         # Two elements an instruction. The bounds are the same for both, and are narrowed only once.
         pair, operands = "bf16x2" if fmt == BFLOAT16 else "f16x2", [x.value]

@@ -37,7 +37,7 @@ def gamma(
         shape: An integer or a sequence of them. Optional if `out` is given.
         alpha: The shape parameter.
         beta: The rate, which is the inverse of the scale.
-        dtype: bfloat16 (the default), float16, float32 or float64.
+        dtype: Any float dtype, from float4 to float64; bfloat16 by default.
         device: A torch device. With it, or with a torch dtype, the result is a tensor, and else an array.
         out: An array or tensor to fill, of any strides.
         seed: An integer below 2**64, which fixes the values.

@@ -30,7 +30,7 @@ def split_half(sigmas: float) -> tuple[float, float]:
 
 @np.errstate(under="ignore")
 def table_law(window: Window, fmt: Format, bounds: tuple[int, int]) -> Program:
-    """A table of the first word that gives each 16-bit value: the law is right to the word."""
+    """A table of the first word that gives each value, for up to 16 bits: the law is right to the word."""
     anchor, slope = window.anchor, window.distance
     reach = _reach(abs(slope)) * window.std
     left, right = max(window.low - anchor, -reach, -1e300), min(window.high - anchor, reach, 1e300)
@@ -52,8 +52,10 @@ def table_law(window: Window, fmt: Format, bounds: tuple[int, int]) -> Program:
         np.pad(column, (0, 2**steps - len(column)), "edge") for column in (first_words[drawn], patterns)
     ]
     if len(patterns) == 1:
-        return constant(int(patterns[0]), 2)
-    return program(samplers.look_up, steps, outputs=("u16",), table=np.concatenate(columns).astype(np.uint32))
+        return constant(int(patterns[0]), fmt.itemsize)
+    return program(
+        samplers.look_up, steps, outputs=(fmt.kind,), table=np.concatenate(columns).astype(np.uint32)
+    )
 
 
 def _reach(slope: float) -> float:

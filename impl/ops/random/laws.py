@@ -96,7 +96,7 @@ def continuous(
         simple_origin = own["origin"] if own.get("origin") in samplers.SIMPLE_ORIGINS else None
         form = form._replace(shifted=factors[1] != 0, clamped=clamped or 0 in bounds, origin=simple_origin)
     finish = zip(("scale", "shift", "low", "high", "power"), (*factors, *clamps, power % 2**32), strict=True)
-    return program(function, form, outputs=(f"u{fmt.width}",), parameters=dict(finish, **own), table=table)
+    return program(function, form, outputs=(fmt.kind,), parameters=dict(finish, **own), table=table)
 
 
 def origin(share_below: float) -> dict[str, int]:

@@ -80,7 +80,7 @@ def multinomial(
 
 def _on_the_host(weights: Array, target: Target) -> View:
     """Contiguous weights in host memory, which writing the target cannot disturb."""
-    if dtypes.name_of(weights.dtype) not in dtypes.NUMPY_DTYPES:
+    if dtypes.name_of(weights.dtype) not in dtypes.SEARCHABLE:
         try:
             weights = cast(weights, "float64")
         except TypeError:

@@ -42,7 +42,7 @@ def normal(
         shape: An integer or a sequence of them. Optional if `out` is given.
         mean: The mean.
         std: The standard deviation. 0 gives the mean, rounded.
-        dtype: bfloat16 (the default), float16, float32 or float64.
+        dtype: Any float dtype, from float4 to float64; bfloat16 by default.
         device: A torch device. With it, or with a torch dtype, the result is a tensor, and else an array.
         out: An array or tensor to fill, of any strides.
         seed: An integer below 2**64, which fixes the values.
@@ -81,7 +81,7 @@ def truncated_normal(
         std: The standard deviation before truncation.
         low: A value, not a number of sigmas; by default `mean - 2 * std`. It may be infinite.
         high: Likewise, and by default `mean + 2 * std`.
-        dtype: bfloat16 (the default), float16, float32 or float64.
+        dtype: Any float dtype, from float4 to float64; bfloat16 by default.
         device: A torch device. With it, or with a torch dtype, the result is a tensor, and else an array.
         out: An array or tensor to fill, of any strides.
         seed: An integer below 2**64, which fixes the values.
@@ -108,8 +108,8 @@ def normal_law(dtype: str, mean: float, std: float) -> laws.Law:
     arguments.check_fits("mean", mean, fmt)
     _check_std(std)
     if std == 0:
-        return constant(fmt.encode(mean), fmt.width // 8)
-    bounds = (1 - fmt.infinity, fmt.infinity - 1)
+        return constant(fmt.encode(mean), fmt.itemsize)
+    bounds = (-fmt.top, fmt.top)
     window = Window(mean, std, -math.inf, math.inf)
     if not _suits_float32(window, fmt):
         return _exact_law(window, fmt, bounds)
@@ -152,7 +152,7 @@ def truncated_normal_law(
         raise ValueError(f"with std=0, mean={mean!r} must lie between low={low!r} and high={high!r}")
     if std == 0 or bounds[0] == bounds[1]:
         ordinal = min(max(fmt.ordinal(window.anchor), bounds[0]), bounds[1])
-        return constant(fmt.pattern(ordinal), fmt.width // 8)
+        return constant(fmt.pattern(ordinal), fmt.itemsize)
     if not _suits_float32(window, fmt):
         return _exact_law(window, fmt, bounds)
 
@@ -204,6 +204,6 @@ def _suits_float32(window: Window, fmt: Format) -> bool:
 
 
 def _exact_law(window: Window, fmt: Format, bounds: tuple[int, int]) -> laws.Law:
-    if fmt.width == 16:
+    if fmt.width <= 16:
         return gaussian_mass.table_law(window, fmt, bounds)
     return laws.HostLaw(window.quantile, fmt, *bounds)

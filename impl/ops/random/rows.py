@@ -93,7 +93,7 @@ def uniform_rows(
         shape: The shape of the whole array.
         low: The least value.
         high: The excluded bound.
-        dtype: bfloat16 (the default), float16, float32 or float64.
+        dtype: Any float dtype, from float4 to float64; bfloat16 by default.
         device: A torch device. With it, or with a torch dtype, the result is a tensor, and else an array.
         out: An array or tensor to fill, which becomes `value`.
         seed: An integer below 2**64, which fixes the values.

@@ -45,7 +45,7 @@ def uniform(
         diag_num: How many flat positions `k * (diag_step + 1)` hold `diag_val`. They count as `offset` does.
         diag_step: The number of elements between two of those.
         diag_val: Their value.
-        dtype: bfloat16 (the default), float16, float32 or float64.
+        dtype: Any float dtype, from float4 to float64; bfloat16 by default.
         device: A torch device. With it, or with a torch dtype, the result is a tensor, and else an array.
         out: An array or tensor to fill, of any strides.
         seed: An integer below 2**64, which fixes the values.
@@ -72,7 +72,7 @@ def uniform_law(dtype: str, low: float, high: float) -> laws.Law:
     arguments.check_fits("low", low, fmt)
     arguments.check_fits("high", high, fmt)
     if low == high:
-        return constant(fmt.encode(low), fmt.width // 8)
+        return constant(fmt.encode(low), fmt.itemsize)
     lowest, highest = fmt.ordinal(low, math.ceil), fmt.ordinal(high, math.ceil) - 1
     if lowest > highest:
         raise ValueError(f"no {dtype} value lies in the range from low={low!r} up to high={high!r}")

@@ -17,6 +17,7 @@ from impl.core import arguments, dtypes
 from impl.core.formats import FORMATS
 from impl.core.torch_compat import disable_dynamo
 from impl.core.types import Array, ArrayLike, DTypeLike, TorchDType
+from impl.ops.cast import cast
 from impl.ops.unique import nans
 
 _FLAGS = ("return_index", "return_inverse", "return_counts", "sorted")
@@ -94,7 +95,7 @@ def _search(x: Array, by_rows: bool, request: Request, equal_nan: bool | None) -
         return _in_nothing(x, by_rows, request)
     if request.dtype == "bool":  # Any byte but 0 is true.
         x = library_of(x).asarray(signed_bits(x) != 0, device=x.device)
-    elif request.dtype not in dtypes.NUMPY_DTYPES:
+    elif request.dtype not in dtypes.SEARCHABLE:
         return _through_a_standard_dtype(x, by_rows, request, equal_nan)
     if equal_nan is None:
         view = describe(x)
@@ -130,7 +131,10 @@ def _in_nothing(x: Array, by_rows: bool, request: Request) -> Found:
 
 def _through_a_standard_dtype(x: Part, by_rows: bool, request: Request, equal_nan: bool | None) -> Found:
     """The 8-bit and smaller types widen exactly, and long doubles are replaced by their ranks."""
-    if not isinstance(x, np.ndarray):
+    stand_in: Part
+    if request.dtype in dtypes.NARROW_FLOATS:
+        stand_in = cast(x, "bfloat16")
+    elif not isinstance(x, np.ndarray):
         stand_in = x.float()
     elif x.dtype == np.longdouble:
         stand_in = np.where(np.isnan(x), np.nan, np.unique(x, return_inverse=True)[1].reshape(x.shape))

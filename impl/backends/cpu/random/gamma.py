@@ -59,7 +59,7 @@ def gamma_program(fmt: Format, alpha: float, beta: float) -> CpuProgram:
         words_loop=loop_for(WORDS.map).address,
         rounding_loop=loop_for(rounding).address,
         rounding_vectors=LANES // lanes_of(rounding),
-        itemsize=fmt.width // 8,
+        itemsize=fmt.itemsize,
         power=up - down,
         lowest=1 if fmt == FLOAT64 else FLOAT64.encode(fmt.value(1)),
         highest=FLOAT64.encode(fmt.largest),
@@ -68,7 +68,7 @@ def gamma_program(fmt: Format, alpha: float, beta: float) -> CpuProgram:
         *(max(alpha, 1e-300), 1 / (3 * math.sqrt(shape))),
         *(3 * shape if shape < _ALWAYS_ACCEPTED else 0.0, numerator / denominator),
     )
-    return cpu_program(_loop(), fmt.width // 8, (*integers, *floats))
+    return cpu_program(_loop(), fmt.itemsize, (*integers, *floats))
 
 
 @functools.cache

@@ -20,6 +20,7 @@ KINDS: dict[int, Kind] = {1: np.int8, 2: np.int16, 4: np.int32, 8: np.int64}
 ORDERS = {
     name: FORMATS[name].infinity if name in FORMATS else -(dtype.kind == "u") << 8 * dtype.itemsize - 1
     for name, dtype in dtypes.NUMPY_DTYPES.items()
+    if name in dtypes.SEARCHABLE
 }
 
 INTS = types.int64[::1]
