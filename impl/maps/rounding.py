@@ -53,11 +53,14 @@ def pack(significand: Lane, exponent: Lane, fmt: Format, mode: str, word: Lane |
 
 
 def round_magnitude(magnitude: Lane, fmt: Format, mode: str, word: Lane | None = None) -> Lane:
-    """`pack` for a signless float32 pattern."""
-    if mode != NEAREST or fmt.width > 8:
+    """`pack` for a signless float32 pattern. To a narrow format, all float32 subnormals round to zero."""
+    if fmt.width > 8 or mode == TOWARD_ZERO:
         return pack(*unpack(magnitude, FLOAT32), fmt, mode, word)
-    # Adding a power of two whose last place is one step of `fmt` leaves the rounded steps in the low bits.
-    # Whatever flush-to-zero would drop rounds to zero anyway.
+    return _narrow_nearest(magnitude, fmt) if word is None else _narrow_stochastic(magnitude, fmt, word)
+
+
+def _narrow_nearest(magnitude: Lane, fmt: Format) -> Lane:
+    """Adding a power of two whose last place is a step of `fmt` leaves the rounded steps in the low bits."""
     dropped = FLOAT32.mantissa_bits - fmt.mantissa_bits
     least_normal = FLOAT32.encode(fmt.value(1 << fmt.mantissa_bits))
     magnitude = minimum(magnitude, FLOAT32.encode(fmt.value(fmt.top + 1)))
@@ -65,6 +68,19 @@ def round_magnitude(magnitude: Lane, fmt: Format, mode: str, word: Lane | None =
     anchor = binade + (dropped << FLOAT32.mantissa_bits)
     steps = (magnitude.view("f32") + anchor.view("f32")).view("u32") - anchor
     return steps + ((binade - least_normal) >> dropped)
+
+
+def _narrow_stochastic(magnitude: Lane, fmt: Format, word: Lane) -> Lane:
+    """`fixed` is the pattern, with `point` bits of fraction below it."""
+    least_field = FLOAT32.bias + 1 - fmt.bias
+    field = minimum(magnitude >> FLOAT32.mantissa_bits, least_field)
+    fixed = magnitude - ((field - 1) << FLOAT32.mantissa_bits)
+    point = FLOAT32.mantissa_bits - fmt.mantissa_bits + least_field - field
+    fraction = _shifted_left(fixed, 32 - point) | _shifted_right(fixed, point - 32)
+    truncated = _shifted_right(fixed, point)
+    rounded = minimum(where(fraction > ~word, truncated + 1, truncated), fmt.top)
+    midpoint = FLOAT32.encode((fmt.largest + fmt.value(fmt.top + 1)) / 2)
+    return where(magnitude <= midpoint - fmt.top % 2, rounded, fmt.top + 1)
 
 
 def round_float32(bits: Lane, fmt: Format, mode: str, word: Lane | None = None) -> Lane:
@@ -100,6 +116,10 @@ def with_sign(magnitude: Lane, bits: Lane, fmt: Format) -> Lane:
     """A signless pattern, with the top bit of `bits` as its sign."""
     sign = sign_of(bits, fmt)
     return (sign if fmt.has_negative_zero else where(magnitude > 0, sign, 0)) | magnitude
+
+
+def _shifted_left(x: Lane, shift: Lane) -> Lane:
+    return where(shift < x.width, x << shift, 0)
 
 
 def _shifted_right(x: Lane, shift: Lane) -> Lane:
