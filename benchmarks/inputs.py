@@ -89,6 +89,9 @@ class Inputs:
     def float64(self) -> Any:
         return self._native(self._laid_out(self._data("float64")))
 
+    def float8(self) -> Any:
+        return self._native(self._laid_out(self._data("float8_e4m3fn")))
+
     def flat(self) -> Any:
         return self._native(self._data(self.case.dtype))
 
@@ -155,6 +158,8 @@ class Inputs:
 
 
 def _as_array(tensor: torch.Tensor) -> np.ndarray:
+    if tensor.dtype == torch.float8_e4m3fn:
+        return tensor.view(torch.uint8).numpy().view(ml_dtypes.float8_e4m3fn)
     if tensor.dtype == torch.bfloat16:
         return tensor.view(torch.int16).numpy().view(ml_dtypes.bfloat16)
     return tensor.numpy()

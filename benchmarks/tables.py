@@ -28,6 +28,8 @@ HEADLINES = {
     Case("unique of short rows", 10**6): _headline(10),
     Case("cast", 2**24): _headline(0.8),
     Case("cast stochastic", 2**24): _headline(2),
+    Case("cast to float8", 2**24): Line(1.5, 3, ("torch",)),
+    Case("cast from float8", 2**24): Line(8, 15, ("torch",)),
     **{Case(name, GPT2_SMALL): _headline(4) for name in MODELS},
 }
 

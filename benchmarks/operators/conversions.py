@@ -7,10 +7,10 @@ import impl
 from benchmarks.operators.record import Operator
 
 
-def _stochastic(x: torch.Tensor) -> torch.Tensor:
-    """The usual recipe: add 16 random bits to a float32, and mask them off."""
-    noisy = torch.randint_like(x, 2**16, dtype=torch.int32).add_(x.view(torch.int32))
-    return noisy.bitwise_and_(-(2**16)).view(torch.float32)
+def _stochastic(x: torch.Tensor, dropped: int = 16) -> torch.Tensor:
+    """The usual recipe: add random bits to a float32, and mask them off."""
+    noisy = torch.randint_like(x, 2**dropped, dtype=torch.int32).add_(x.view(torch.int32))
+    return noisy.bitwise_and_(-(2**dropped)).view(torch.float32)
 
 
 CONVERSIONS = {
@@ -48,6 +48,22 @@ CONVERSIONS = {
     "cast stochastic out=": Operator(
         lambda float32, out: impl.cast(float32, rounding="stochastic", out=out),
         lambda float32, out: out.copy_(_stochastic(float32)),
+    ),
+    "cast to float8": Operator(
+        lambda float32: impl.cast(float32, "float8_e4m3fn"),
+        lambda float32: float32.to(torch.float8_e4m3fn),
+        lambda float32: float32.astype("float8_e4m3fn"),
+        lambda float32: float32.astype("float8_e4m3fn"),
+    ),
+    "cast from float8": Operator(
+        lambda float8: impl.cast(float8, "bfloat16"),
+        lambda float8: float8.bfloat16(),
+        lambda float8: float8.astype("bfloat16"),
+        lambda float8: float8.astype("bfloat16"),
+    ),
+    "cast stochastic to float8": Operator(
+        lambda float32: impl.cast(float32, "float8_e4m3fn", "stochastic"),
+        lambda float32: _stochastic(float32, dropped=20).to(torch.float8_e4m3fn),
     ),
     # As in a training loop, where torch's threads have just written the input and are still spinning.
     "mul_ then cast": Operator(

@@ -4,10 +4,17 @@ import numpy as np
 import pytest
 
 import impl
-from conformance.oracle.philox import words as stream_words
 from impl.maps.casts import rounding_program
 from impl.maps.rounding import MODES
-from tests.support.formats import INFO, NARROW, castable, every_value, hard_inputs, reference, saturations
+from tests.support.formats import (
+    INFO,
+    NARROW,
+    assert_casts_as_gfloat,
+    every_value,
+    hard_inputs,
+    reference,
+    saturations,
+)
 from tests.support.rounding import as_float64, assert_same_values
 from tests.support.words import fed, run
 
@@ -56,12 +63,6 @@ def test_every_float32_rounds_stochastically_as_a_word_says(dtype, word):
     program, words = fed(rounding_program("float32", dtype, "stochastic")), np.full(PIECE, word, np.uint32)
     x, results = ends_of_runs(lambda x, out: run(program, words, out, x), NARROW[dtype].num_nans)
     assert_same_values(results.view(dtype), reference(x, dtype, "stochastic", None, word))
-
-
-def assert_casts_as_gfloat(x, dtype, rounding, saturate):
-    x, keywords = castable(x, dtype, saturate), {"seed": 3} if rounding == "stochastic" else {}
-    expected = reference(x, dtype, rounding, saturate, stream_words("cast", len(x), seed=3))
-    assert_same_values(impl.cast(x, dtype, rounding, saturate=saturate, **keywords), expected)
 
 
 @pytest.mark.parametrize("rounding", MODES)

@@ -7,7 +7,8 @@ from pathlib import Path
 import numpy as np
 
 import impl
-from tests.support.laws import CASES, cases
+from tests.support.formats import castable
+from tests.support.laws import CASES, cases, narrow_cases
 
 _FOLDER = Path(__file__).parents[1] / "fixtures"
 _SIZE = 2**20 + 3
@@ -35,6 +36,21 @@ def stream_digests(device=None):
     patterns = (np.arange(_SIZE, dtype=np.uint64) * 0x9E3779B9).astype(np.uint32).view(np.float32)
     values = patterns if device is None else impl.to_torch(patterns).to(device)
     for dtype in ("bfloat16", "float16"):
+        found[f"stochastic-{dtype}"] = digest(impl.cast(values, dtype, "stochastic", **_STREAM))
+        found[f"nearest-{dtype}"] = digest(impl.cast(values, dtype))
+    return found
+
+
+def narrow_digests(dtypes, laws=None, device=None):
+    """The same for formats below 16 bits. `laws` names the cases to draw, if not all."""
+    found, size = {}, 2**15 + 3
+    patterns = (np.arange(size, dtype=np.uint64) * 0x9E3779B9).astype(np.uint32).view(np.float32)
+    for dtype in dtypes:
+        for case in (case for case in narrow_cases(dtype) if laws is None or case.name in laws):
+            sampler = getattr(impl, case.sampler)
+            found[str(case)] = digest(sampler(size, dtype=dtype, device=device, **case.parameters, **_STREAM))
+        values = castable(patterns, dtype, None)
+        values = values if device is None else impl.to_torch(values).to(device)
         found[f"stochastic-{dtype}"] = digest(impl.cast(values, dtype, "stochastic", **_STREAM))
         found[f"nearest-{dtype}"] = digest(impl.cast(values, dtype))
     return found

@@ -6,7 +6,9 @@ import gfloat
 import numpy as np
 from gfloat import formats
 
-from tests.support.rounding import as_float64
+import impl
+from conformance.oracle.philox import words as stream_words
+from tests.support.rounding import as_float64, assert_same_values
 
 
 def _fnuz(name, precision, bias):
@@ -60,6 +62,12 @@ def reference(x, dtype, rounding="nearest", saturate=None, words=None):
     if saturate is None and not info.num_posinfs:
         result = np.where(np.isinf(x), np.nan, result)
     return result
+
+
+def assert_casts_as_gfloat(x, dtype, rounding, saturate):
+    x, keywords = castable(x, dtype, saturate), {"seed": 3} if rounding == "stochastic" else {}
+    expected = reference(x, dtype, rounding, saturate, stream_words("cast", len(x), seed=3))
+    assert_same_values(impl.cast(x, dtype, rounding, saturate=saturate, **keywords), expected)
 
 
 def hard_inputs(dtype, source):
