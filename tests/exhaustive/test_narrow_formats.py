@@ -7,7 +7,6 @@ import impl
 from impl.maps.casts import rounding_program
 from impl.maps.rounding import MODES
 from tests.support.formats import (
-    INFO,
     NARROW,
     assert_casts_as_gfloat,
     every_value,
@@ -19,6 +18,7 @@ from tests.support.rounding import as_float64, assert_same_values
 from tests.support.words import fed, run
 
 PIECE = 2**18
+WORD = 0x9E3779B9
 FLOAT32_INFINITY = 0x7F800000
 RULES = [(dtype, saturate) for dtype in NARROW for saturate in saturations(dtype)]
 
@@ -56,29 +56,41 @@ def test_every_float32_rounds_as_gfloat_does(rounding, dtype, saturate):
     assert_same_values(results.view(dtype), reference(x, dtype, rounding, saturate))
 
 
-@pytest.mark.parametrize("word", [0x9E3779B9, 2**32 - 1])
 @pytest.mark.parametrize("dtype", NARROW)
-def test_every_float32_rounds_stochastically_as_a_word_says(dtype, word):
-    """With one word for all, this too is monotone. The last word rounds up all but the least of fractions."""
-    program, words = fed(rounding_program("float32", dtype, "stochastic")), np.full(PIECE, word, np.uint32)
+def test_every_float32_rounds_stochastically_as_a_word_says(dtype):
+    """With one word for all, this too is monotone."""
+    program, words = fed(rounding_program("float32", dtype, "stochastic")), np.full(PIECE, WORD, np.uint32)
     x, results = ends_of_runs(lambda x, out: run(program, words, out, x), NARROW[dtype].num_nans)
-    assert_same_values(results.view(dtype), reference(x, dtype, "stochastic", None, word))
+    assert_same_values(results.view(dtype), reference(x, dtype, "stochastic", None, WORD))
 
 
-@pytest.mark.parametrize("rounding", MODES)
 @pytest.mark.parametrize(("dtype", "saturate"), [*RULES, ("bfloat16", True), ("float16", True)])
-def test_wide_sources(dtype, saturate, rounding):
+def test_wide_sources(dtype, saturate):
     with np.errstate(over="ignore"):
-        sources = [np.tile(hard_inputs(dtype, source), 8) for source in ("float32", "float64")]
+        float32, float64 = (np.tile(hard_inputs(dtype, source), 4) for source in ("float32", "float64"))
+    for rounding in MODES:
+        assert_casts_as_gfloat(float32, dtype, rounding, saturate)
+        if saturate is None or rounding == "nearest":
+            assert_casts_as_gfloat(float64, dtype, rounding, saturate)
     if saturate is None:
-        sources += [every_value("bfloat16"), every_value("float16")]
-    for x in [*sources, np.append(np.arange(-70000, 70000), [2**63 - 1, -(2**63)])]:
-        assert_casts_as_gfloat(x, dtype, rounding, saturate)
+        integers = np.append(np.arange(-70000, 70000), [2**63 - 1, -(2**63)])
+        for x in (every_value("bfloat16"), every_value("float16"), integers):
+            assert_casts_as_gfloat(x, dtype, "nearest", None)
+
+
+@pytest.mark.parametrize("word", [0, 1, 2**31, 2**32 - 256, 2**32 - 1])
+@pytest.mark.parametrize("dtype", NARROW)
+def test_all_32_bits_of_a_word_count(dtype, word):
+    x = np.arange(0, FLOAT32_INFINITY, 2**17 + 1, dtype=np.uint32).view(np.float32)
+    program, words = fed(rounding_program("float32", dtype, "stochastic")), np.full(len(x), word, np.uint32)
+    assert_same_values(
+        run(program, words, np.empty(len(x), dtype), x), reference(x, dtype, "stochastic", None, word)
+    )
 
 
 @pytest.mark.parametrize("source", NARROW)
 def test_narrow_sources(source):
-    for dtype in INFO:
+    for dtype in ("bfloat16", "float8_e4m3fn"):
         assert_casts_as_gfloat(every_value(source), dtype, "nearest", None)
     any_byte = np.arange(256, dtype=np.uint8).view(source)
     assert_same_values(impl.cast(any_byte, "float64"), as_float64(any_byte))

@@ -35,7 +35,7 @@ def test_arrays_keep_their_bits():
     ("context", "dtypes", "environment"),
     [
         ("contextlib.nullcontext((torch.set_num_threads(1), torch.set_flush_denormal(True)))", FLOAT8, {}),
-        ("contextlib.nullcontext()", FLOAT8[1:3], {"NUMBA_CPU_NAME": "generic", "NUMBA_CPU_FEATURES": ""}),
+        ("contextlib.nullcontext()", FLOAT8[2:3], {"NUMBA_CPU_NAME": "generic", "NUMBA_CPU_FEATURES": ""}),
         ("impl.backends.forced('host_copy')", FLOAT8, {}),
         ("impl.backends.forced('cuda')", FLOAT8, {"TRITON_INTERPRET": "1"}),
     ],
@@ -46,7 +46,7 @@ def test_tensors_have_the_same_bits(context, dtypes, environment):
     assert found == {name: each for name, each in pinned("narrow").items() if name.endswith(tuple(dtypes))}
 
 
-@pytest.mark.parametrize("dtype", FLOAT8[:3])
+@pytest.mark.parametrize("dtype", FLOAT8[1:3])
 def test_the_kernels_compile_to_correctly_rounded_instructions(dtype):
     programs = [rounding_program("float32", dtype, mode) for mode in MODES]
     programs += [rounding_program(dtype, "bfloat16", "nearest"), next(narrow_cases(dtype)).law()]

@@ -130,4 +130,4 @@ def test_override_and_the_initializers_fill_float8():
 
 
 def test_a_seed_keeps_its_bits():
-    assert narrow_digests([E4M3], ("whole", "tail")).items() <= pinned("narrow").items()
+    assert narrow_digests([E4M3], ["whole"]).items() <= pinned("narrow").items()

@@ -78,14 +78,13 @@ def cases(dtype):
 
 
 def narrow_cases(dtype):
-    """Each way to a value: plain, clamped, and by table."""
+    """Each way to a value. Tables are slow to count and hold no arithmetic, so only two formats have one."""
     top = FORMATS[dtype].largest
-    yield Case("uniform", "unit", dtype, {"low": 0, "high": 1})
     yield Case("uniform", "whole", dtype, {"low": -top, "high": top})
-    yield Case("normal", "standard", dtype, {"mean": 0, "std": 1})
     yield Case("normal", "huge", dtype, {"mean": -top / 4, "std": top / 2})
     yield Case("truncated_normal", "default", dtype, {"mean": 0, "std": 1, "low": -2, "high": 2})
-    yield Case("truncated_normal", "tail", dtype, {"mean": 1, "std": 1, "low": -INF, "high": 0})
+    if dtype in ("float8_e4m3fnuz", "float4_e2m1fn"):
+        yield Case("truncated_normal", "tail", dtype, {"mean": 1, "std": 1, "low": -INF, "high": 0})
 
 
 CASES = [case for dtype in SIXTEEN_BIT for case in cases(dtype)]

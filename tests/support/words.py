@@ -42,17 +42,19 @@ def every_word(device, piece):
 
 def count_patterns(program, device="cpu"):
     """How many of the 2**32 words give each pattern of up to 16 bits."""
-    piece = 2**20 if device == "cpu" else 2**28
+    piece = 2**18 if device == "cpu" else 2**28
     dtype = torch.uint8 if program.map.outputs == ("u8",) else torch.int16
     program, patterns = fed(program), torch.empty(piece, dtype=dtype, device=device)
-    counts = np.zeros(2**16, np.int64)
+    counts, on_host = np.zeros(2**16, np.int64), patterns.cpu().numpy()
+    target = target_of(patterns, dtypes.REALS)
     for words in every_word(device, piece):
-        run(program, words, patterns)
+        target.fill(program, inputs=[describe(words)])
         # Neighbouring words nearly always give the same value, so runs are far quicker to count.
         if device == "cpu":
-            starts = np.flatnonzero(patterns.numpy()[1:] != patterns.numpy()[:-1]) + 1
+            starts = np.flatnonzero(on_host[1:] != on_host[:-1]) + 1
         else:
             starts = (patterns[1:] != patterns[:-1]).nonzero()[:, 0].cpu().numpy() + 1
-        starts = np.concatenate([[0], starts])
-        np.add.at(counts, patterns[starts].cpu().numpy().astype(np.uint16), np.diff(starts, append=piece))
+        edges = np.concatenate([[0], starts, [piece]])
+        firsts = on_host[edges[:-1]] if device == "cpu" else patterns[edges[:-1]].cpu().numpy()
+        np.add.at(counts, firsts.astype(np.uint16), edges[1:] - edges[:-1])
     return counts

@@ -11,6 +11,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from impl.core import dtypes
 from impl.init.distributions import normal_, trunc_normal_, uniform_
 from impl.init.matrices import orthogonal_
 from impl.init.models import patch
@@ -19,7 +20,7 @@ from impl.init.models.shard_views import ShardView
 from impl.init.models.torch_private import torchs_initializer
 from impl.rng.scope import current
 
-_FLOATS = frozenset({torch.bfloat16, torch.float16, torch.float32, torch.float64})
+_FLOATS = frozenset(getattr(torch, name) for name in dtypes.FLOATS if hasattr(torch, name))
 _TENSOR_OPTIONS = ("dtype", "layout", "device", "pin_memory", "memory_format", "names")
 
 
