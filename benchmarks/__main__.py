@@ -11,7 +11,7 @@ from typing import TypeVar
 
 import torch
 
-from benchmarks import commits, limits, load, output, rows, tables
+from benchmarks import commits, limits, load, narrow_peers, output, rows, tables
 from benchmarks.baseline import Baseline
 from benchmarks.case import BASELINE, Entry, label
 from benchmarks.mkl import Ars5
@@ -65,7 +65,9 @@ def main(argv: list[str] | None = None) -> None:
 
 @contextlib.contextmanager
 def _race(baseline: str | None, mkl: Ars5 | None) -> Iterator[Race]:
-    guests = {"mkl": mkl.stopwatch} if mkl else {}
+    guests = {"torchao": narrow_peers.torchao, "nearest": narrow_peers.own_nearest}
+    if mkl:
+        guests["mkl"] = mkl.stopwatch
     if baseline is None:
         yield Race(guests)
         return

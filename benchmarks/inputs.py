@@ -18,6 +18,7 @@ GPT2_SMALL = 124_439_808
 SHORT_ROW = 4
 NARROW_ROW = 10
 CLASSES = 1000
+MX_BLOCK = 32
 
 
 def _every_pattern(count: int, dtype: torch.dtype, **source: Any) -> torch.Tensor:
@@ -91,6 +92,17 @@ class Inputs:
 
     def float8(self) -> Any:
         return self._native(self._laid_out(self._data("float8_e4m3fn")))
+
+    def blocks(self) -> Any:
+        """Rows of one MX block. The count is rounded up to fill the last."""
+        count = -(-self.case.elements // MX_BLOCK) * MX_BLOCK
+        return self._native(
+            _values(self.case.data, count, self.case.dtype, self.case.device).view(-1, MX_BLOCK)
+        )
+
+    def mxfp8(self) -> tuple[Any, Any]:
+        packed = impl.quantize(self.blocks(), "mxfp8_e4m3")
+        return packed.elements, packed.scales
 
     def flat(self) -> Any:
         return self._native(self._data(self.case.dtype))

@@ -32,6 +32,7 @@ _MEMORY_CEILINGS = {
     **{Case(name, size): 4 for name in ("unique", "unique_all") for size in (LARGE, HUGE)},
     Case("unique_all", HUGE, data="all-pattern"): 4,
     Case("unique_all", HUGE, layout="transposed"): 4,
+    **{Case(f"quantize to {format}", HUGE): 2 for format in ("mxfp8", "mxfp4", "nvfp4")},
     **{Case(name, GPT2_SMALL): 16 for name in MODELS},
 }
 

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from benchmarks.case import Case, Entry, Line
 from benchmarks.inputs import GPT2_SMALL
+from benchmarks.narrow_peers import HAS_TORCHAO
 from benchmarks.operators import CONVERSIONS, MODELS, OPERATORS
 
 LARGE, HUGE = 10**7, 10**8
@@ -30,6 +31,12 @@ HEADLINES = {
     Case("cast stochastic", 2**24): _headline(2),
     Case("cast to float8", 2**24): Line(1.5, 3, ("torch",)),
     Case("cast from float8", 2**24): Line(8, 15, ("torch",)),
+    Case("cast stochastic to float8", 2**24): Line(0.4, 0.6, ("nearest",)),
+    **{
+        Case(f"quantize to {format}", 2**24): Line(must, aim, ("torchao",))
+        for format, must, aim in (("mxfp8", 12, 25), ("mxfp4", 25, 50), ("nvfp4", 6, 12))
+        if HAS_TORCHAO
+    },
     **{Case(name, GPT2_SMALL): _headline(4) for name in MODELS},
 }
 

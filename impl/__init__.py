@@ -7,6 +7,8 @@ from impl import backends, init
 from impl.ops.cast import cast
 from impl.ops.convert import from_bits, to_bits, to_numpy, to_torch
 from impl.ops.printing import to_string
+from impl.ops.quantize import BlockScaled, quantize
+from impl.ops.quantize import dequantize as _dequantize
 from impl.ops.random.bernoulli import bernoulli
 from impl.ops.random.crop import random_crop
 from impl.ops.random.gamma import gamma
@@ -25,6 +27,7 @@ from impl.rng.seeding import manual_seed
 __version__ = "0.2.0.dev0"
 
 __all__ = [
+    "BlockScaled",
     "Generator",
     "SelectedRows",
     "backends",
@@ -37,6 +40,7 @@ __all__ = [
     "multinomial",
     "normal",
     "permutation",
+    "quantize",
     "randint",
     "random_crop",
     "shuffle",
@@ -55,4 +59,4 @@ __all__ = [
     "unique_values",
 ]
 
-_scope.list_functions([*globals().values(), *vars(init).values()])
+_scope.list_functions([*map(globals().get, __all__), *vars(init).values(), _dequantize])

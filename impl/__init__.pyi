@@ -21,6 +21,8 @@ from impl.core.types import (
 from impl.ops.convert import to_numpy as to_numpy
 from impl.ops.convert import to_torch as to_torch
 from impl.ops.printing import to_string as to_string
+from impl.ops.quantize import BlockScaled as BlockScaled
+from impl.ops.quantize import quantize as quantize
 from impl.ops.random.rows import SelectedRows as SelectedRows
 from impl.ops.random.rows import uniform_rows as uniform_rows
 from impl.ops.unique.array_api import UniqueAllResult, UniqueCountsResult, UniqueInverseResult

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import itertools
 import operator
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, TypeAlias
 
 from impl.arrays.kinds import is_dtensor
@@ -54,14 +56,7 @@ def local_box(dtensor: DTensor) -> tuple[Tensor, Box]:
         )
     if (coordinate := mesh.get_coordinate()) is None:
         return local.new_empty((0,) * max(dtensor.ndim, 1)), (range(0),) * dtensor.ndim
-    axes = [[range(size)] for size in dtensor.shape]
-    for placement, index, count in zip(placements, coordinate, mesh.shape, strict=True):
-        if not placement.is_replicate():
-            # FSDP over tensor parallelism shards each of the parts that a later mesh dimension will take.
-            axis = placement.dim  # type: ignore[attr-defined]
-            runs, splits = axes[axis], int(getattr(placement, "split_factor", 1))
-            parts = (_chunk(_chunk(runs, split, splits), index, count) for split in range(splits))
-            axes[axis] = [run for part in parts for run in part]
+    axes = _runs_at(dtensor, coordinate)
     box = tuple(range(runs[0].start, runs[-1].stop) if runs else range(0) for runs in axes)
     if any(len(span) != sum(map(len, runs)) for span, runs in zip(box, axes, strict=True)):
         raise ValueError(f"each shard must be one box of the whole tensor; got placements {placements}")
@@ -74,6 +69,32 @@ def local_box(dtensor: DTensor) -> tuple[Tensor, Box]:
             )
         local = local.new_empty(sizes)  # torch gives empty shards several shapes.
     return local, box
+
+
+def shard_lengths(dtensor: DTensor, axis: int) -> set[int]:
+    """Along one axis, on all ranks."""
+    cuts = zip(dtensor.placements, dtensor.device_mesh.shape, strict=True)
+    indices = (range(count if getattr(placement, "dim", None) == axis else 1) for placement, count in cuts)
+    return {sum(map(len, _runs_at(dtensor, at)[axis])) for at in itertools.product(*indices)}
+
+
+def from_shard(local: Tensor, like: DTensor, shape: Sizes) -> DTensor:
+    """A contiguous DTensor that is placed as `like` is."""
+    return type(like).from_local(
+        local, like.device_mesh, like.placements, shape=import_torch().Size(shape), stride=row_major(shape)
+    )
+
+
+def maximum_over_shards(number: int, dtensor: DTensor) -> int:
+    """Every rank of the mesh must call this."""
+    torch, mesh = import_torch(), dtensor.device_mesh
+    if mesh.get_coordinate() is None:
+        return number
+    cell = torch.tensor(number, device=mesh.device_type)
+    for axis, placement in enumerate(dtensor.placements):
+        if not placement.is_replicate():
+            torch.distributed.all_reduce(cell, torch.distributed.ReduceOp.MAX, mesh.get_group(axis))
+    return cell.item()
 
 
 def indexing_of(box: Box, shape: Sizes) -> StreamIndexing:
@@ -99,6 +120,21 @@ def key_of_first_rank(key: int, dtensor: DTensor) -> int:
             first = int(mesh.mesh[(*coordinate[:axis], 0, *coordinate[axis + 1 :])])
             torch.distributed.broadcast(cell, first, mesh.get_group(axis))
     return cell.item() + 2**63
+
+
+def _runs_at(dtensor: DTensor, coordinate: Sequence[int]) -> list[list[range]]:
+    """On each axis, the indices that the rank at this place in the mesh holds."""
+    axes = [[range(size)] for size in dtensor.shape]
+    for placement, index, count in zip(
+        dtensor.placements, coordinate, dtensor.device_mesh.shape, strict=True
+    ):
+        if not (placement.is_replicate() or placement.is_partial()):
+            # FSDP over tensor parallelism shards each of the parts that a later mesh dimension will take.
+            axis = placement.dim  # type: ignore[attr-defined]
+            runs, splits = axes[axis], int(getattr(placement, "split_factor", 1))
+            parts = (_chunk(_chunk(runs, split, splits), index, count) for split in range(splits))
+            axes[axis] = [run for part in parts for run in part]
+    return axes
 
 
 def _chunk(runs: list[range], index: int, count: int) -> list[range]:

@@ -16,8 +16,8 @@ from impl.backends.unique.portable import unique_consecutive
 from impl.backends.unique.request import Found, Request
 from impl.backends.unique.results import as_requested
 from impl.core.layout import START, StreamIndexing, pieces
-from impl.core.types import Stream
-from impl.maps import Program
+from impl.core.types import Sizes, Stream
+from impl.maps import LARGEST_RATE, Program
 
 __all__ = ["fill", "unique", "unique_consecutive", "unique_rows"]
 
@@ -32,10 +32,11 @@ def fill(
     inputs: Sequence[View] = (),
 ) -> None:
     limit = _PIECE_BYTES // sum(view.itemsize for view in (*outputs, *inputs))
-    for box, piece_indexing in pieces(outputs[0].shape, indexing, limit):
-        destinations = [view.tensor.detach()[box] for view in outputs]
+    shape = max(view.shape for view in (*outputs, *inputs))  # A rate shortens the last axis.
+    for box, piece_indexing in pieces(shape, indexing, limit - limit % LARGEST_RATE):
+        destinations = [view.tensor.detach()[_part(box, shape, view)] for view in outputs]
         patterns = [np.empty(piece.shape, f"i{piece.itemsize}") for piece in destinations]
-        sources = [_download_piece(view, box) for view in inputs]
+        sources = [_download_piece(view, _part(box, shape, view)) for view in inputs]
         cpu.fill(program, stream, piece_indexing, [describe(piece) for piece in patterns], sources)
         for destination, piece in zip(destinations, patterns, strict=True):
             store(destination, piece)
@@ -64,6 +65,14 @@ def unique_rows(view: View, request: Request) -> Found:
     if view.tensor.is_cuda:
         return portable.unique_rows(view, request)
     return _on_the_host(cpu.unique_rows, view, request)
+
+
+def _part(box: tuple[slice, ...], shape: Sizes, view: View) -> tuple[slice, ...]:
+    """The items of an operand, of any rate, that stand for a box of the elements."""
+    if not box:
+        return box
+    rate = shape[-1] // view.shape[-1]
+    return (*box[:-1], slice(box[-1].start // rate, box[-1].stop // rate))
 
 
 def _download_piece(view: View, box: tuple[slice, ...]) -> View:

@@ -38,6 +38,9 @@ class Backend(Protocol):
         """Write every element of the outputs. All views have one shape, and any strides.
 
         No two overlap, except that an input may be exactly one of the outputs.
+
+        An operand with a rate is contiguous, and its last axis is that many times shorter. The stream
+        index of each row's first element is then a multiple of every rate.
         """
 
     def unique(self, view: View, request: Request) -> Found:

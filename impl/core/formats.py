@@ -86,6 +86,10 @@ class Format:
     def largest(self) -> float:
         return self.value(self.top)
 
+    @property
+    def largest_exponent(self) -> int:
+        return (self.top >> self.mantissa_bits) - self.bias
+
     def is_nan(self, patterns: Integers) -> bool | npt.NDArray[np.bool_]:
         """For unsigned patterns."""
         if not self.has_negative_zero:
@@ -143,5 +147,33 @@ FORMATS = {
         Format("float6_e2m3fn", 2, 3, "none"),
         Format("float6_e3m2fn", 3, 2, "none"),
         Format("float4_e2m1fn", 2, 1, "none"),
+    )
+}
+
+
+@dataclass(frozen=True)
+class BlockFormat:
+    """Runs of `size` elements, each with one scale."""
+
+    name: str
+    element: Format
+    size: int = 32
+    scale: Format | None = None
+    """None for MX's E8M0: `2**(byte - 127)`, where 255 is NaN."""
+
+    @property
+    def per_byte(self) -> int:
+        return 8 // self.element.width
+
+
+BLOCK_FORMATS = {
+    blocks.name: blocks
+    for blocks in (
+        BlockFormat("mxfp8_e4m3", FORMATS["float8_e4m3fn"]),
+        BlockFormat("mxfp8_e5m2", FORMATS["float8_e5m2"]),
+        BlockFormat("mxfp6_e2m3", FORMATS["float6_e2m3fn"]),
+        BlockFormat("mxfp6_e3m2", FORMATS["float6_e3m2fn"]),
+        BlockFormat("mxfp4", FORMATS["float4_e2m1fn"]),
+        BlockFormat("nvfp4", FORMATS["float4_e2m1fn"], size=16, scale=FORMATS["float8_e4m3fn"]),
     )
 }

@@ -27,6 +27,8 @@ DTypeLike: TypeAlias = NumpyDType | TorchDType
 DeviceLike: TypeAlias = str | int | TorchDevice
 ShapeLike: TypeAlias = SupportsIndex | Sequence[SupportsIndex] | np.ndarray | Tensor
 Rounding: TypeAlias = Literal["nearest", "toward_zero", "stochastic"]
+ScaleRounding: TypeAlias = Literal["floor", "ceil", "rceil", "even"]
+BlockFormatName: TypeAlias = Literal["mxfp8_e4m3", "mxfp8_e5m2", "mxfp6_e2m3", "mxfp6_e3m2", "mxfp4", "nvfp4"]
 
 Sizes: TypeAlias = tuple[int, ...]
 """A shape, or strides."""
@@ -38,11 +40,13 @@ __all__ = [
     "Array",
     "ArrayLike",
     "ArrayT",
+    "BlockFormatName",
     "DTypeLike",
     "DeviceLike",
     "Module",
     "NumpyDType",
     "Rounding",
+    "ScaleRounding",
     "ShapeLike",
     "Sizes",
     "Stream",

@@ -4,6 +4,9 @@ A *map* is a branch-free Python function over `Lane`s. A backend runs it once, w
 operation as LLVM vector code or as Triton source. Only correctly rounded operations exist, in the order
 written, so every device gives the same bits. Python's own `if` and `for` act while emitting.
 
+An operand's *rate* is the number of consecutive elements that one of its items stands for: 32 for a block's
+scale, or 2 for a byte of two patterns. Lanes have rates too, and only those of one rate mix.
+
 A *program* is a map with the values of its parameters. New values never compile anything.
 """
 
@@ -14,6 +17,8 @@ from typing import NamedTuple
 import numpy as np
 
 from impl.maps.lanes import Emitter, Lane
+
+LARGEST_RATE = 32
 
 
 @dataclass(frozen=True)
@@ -32,8 +37,10 @@ class Element:
             raise TypeError("a map that is not random has no word")
         return self.random_word
 
-    def parameter(self, name: str, kind: str = "u32") -> Lane:
-        return self.emitter.parameter(self.parameter_names.index(name)).view(kind)
+    def parameter(self, name: str, kind: str = "u32", like: Lane | None = None) -> Lane:
+        """At the rate of `like`, or else of the elements."""
+        emitter = self.emitter if like is None else like.emitter
+        return emitter.parameter(self.parameter_names.index(name)).view(kind)
 
 
 class Map(NamedTuple):
@@ -47,6 +54,8 @@ class Map(NamedTuple):
     """The integer kind that each is loaded as."""
     parameters: tuple[str, ...]
     random: bool
+    rates: tuple[int, ...] = ()
+    """Each output's and then each input's, a power of two up to `LARGEST_RATE`. Empty if all are 1."""
 
     def emit(self, emitter: Emitter, inputs: list[Lane], word: Lane | None) -> list[Lane]:
         results = self.function(Element(emitter, self.parameters, tuple(inputs), word), *self.options)
@@ -68,11 +77,12 @@ def program(
     *options: Hashable,
     outputs: tuple[str, ...],
     inputs: tuple[str, ...] = (),
+    rates: tuple[int, ...] = (),
     parameters: Mapping[str, int] | None = None,
     table: np.ndarray | None = None,
     random: bool = True,
 ) -> Program:
     named = parameters or {}
     return Program(
-        Map(function, options, outputs, inputs, tuple(named), random), tuple(named.values()), table
+        Map(function, options, outputs, inputs, tuple(named), random, rates), tuple(named.values()), table
     )

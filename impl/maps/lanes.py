@@ -33,6 +33,14 @@ class Emitter(Protocol):
     def halves(self, x: "Lane") -> "list[Lane]":
         """The low and the high half of an unsigned integer."""
 
+    def block_maximum(self, x: "Lane", size: int) -> "Lane": ...
+
+    def repeated(self, x: "Lane", times: int) -> "Lane": ...
+
+    def pairs(self, x: "Lane") -> "list[Lane]": ...
+
+    def interleaved(self, first: "Lane", second: "Lane") -> "Lane": ...
+
     def parameter(self, index: int) -> "Lane": ...
 
     def table(self, index: "Lane") -> "Lane":
@@ -119,6 +127,26 @@ maximum = _operator("max")
 def sqrt(x: Lane) -> Lane:
     _check_float("take a square root", x)
     return Lane(x.emitter, x.kind, x.emitter.sqrt(x))
+
+
+def block_maximum(x: Lane, size: int) -> Lane:
+    """The largest of each `size` neighbouring integers, at a rate that many times higher."""
+    return x.emitter.block_maximum(x, size)
+
+
+def repeated(x: Lane, times: int) -> Lane:
+    """Each item for `times` neighbours, at a rate that many times lower."""
+    return x.emitter.repeated(x, times)
+
+
+def pairs(x: Lane) -> list[Lane]:
+    """The first and the second of each two neighbours, at twice the rate."""
+    return x.emitter.pairs(x)
+
+
+def interleaved(first: Lane, second: Lane) -> Lane:
+    """The reverse of `pairs`."""
+    return first.emitter.interleaved(first, first.like(second))
 
 
 def clamp(x: Lane, low: Lane | float, high: Lane | float) -> Lane:

@@ -10,7 +10,7 @@ import impl
 from benchmarks import calls, tables
 from benchmarks.case import Case
 from benchmarks.inputs import Inputs
-from benchmarks.operators import CONVERSIONS, DISTINCT, OPERATORS
+from benchmarks.operators import BLOCKS, CONVERSIONS, DISTINCT, OPERATORS
 
 # Few enough values that none of the random patterns is a NaN, which the libraries count differently.
 TINY = 24
@@ -19,7 +19,16 @@ CASES = {
     for device in ("cpu", "cuda")
     for entry in tables.entries(device)
 }
-EXACT = {*DISTINCT, *CONVERSIONS, "init.assign_", "init.eye_", "init.dirac_", "init.bilinear_", "init.ones_"}
+EXACT = {
+    *DISTINCT,
+    *CONVERSIONS,
+    *BLOCKS,
+    "init.assign_",
+    "init.eye_",
+    "init.dirac_",
+    "init.bilinear_",
+    "init.ones_",
+}
 EXACT = {name for name in EXACT if "stochastic" not in name}
 
 

@@ -106,6 +106,21 @@ def stochastic_rounding():
         )
 
 
+def quantizing():
+    x = impl.normal((5, 384), dtype=torch.bfloat16, seed=0)
+    for format, keywords in (("mxfp4", {"rounding": "stochastic", "seed": 1}), ("nvfp4", {})):
+        expected = impl.quantize(x, format, **keywords)
+        for placements in placings(2):
+            seen = impl.quantize(sharded(x, placements), format, **keywords)
+            assert (seen.shape, seen.tensor_scale) == (x.shape, expected.tensor_scale)
+            assert seen.elements.full_tensor().equal(expected.elements)
+            assert seen.scales.full_tensor().equal(expected.scales)
+            assert_same_bits(seen.dequantize().full_tensor(), expected.dequantize())
+    if mesh().size() > 1:
+        with pytest.raises(ValueError, match="whole blocks"):
+            impl.quantize(sharded(x[:, :16], [Shard(1)] * mesh().ndim), "nvfp4")
+
+
 def default_seeding_takes_the_first_ranks_key():
     size = distributed.get_world_size()
     backwards = DeviceMesh("cpu", torch.arange(size).flip(0).view(mesh().shape))
@@ -406,6 +421,7 @@ def for_size(size):
         samplers_on_every_placement,
         initializers_on_every_placement,
         stochastic_rounding,
+        quantizing,
         default_seeding_takes_the_first_ranks_key,
         ranks_outside_the_mesh_hold_nothing,
         unfit_placements_are_refused,

@@ -54,3 +54,22 @@ def narrow_digests(dtypes, laws=None, device=None):
         found[f"stochastic-{dtype}"] = digest(impl.cast(values, dtype, "stochastic", **_STREAM))
         found[f"nearest-{dtype}"] = digest(impl.cast(values, dtype))
     return found
+
+
+def block_inputs():
+    """Patterns of both signs, whose magnitudes drift from the subnormals to the NaNs."""
+    index = np.arange(2**14, dtype=np.uint64)
+    noise = (index * 0x9E3779B9).astype(np.uint32)
+    return ((index << 17).astype(np.uint32) >> 25 << 25 | noise & 0x81FFFFFF).view(np.float32)
+
+
+def block_digests(formats, x=None):
+    x, found = block_inputs() if x is None else x, {}
+    for format in formats:
+        for rounding, keywords in (("nearest", {}), ("stochastic", {"seed": 1, "offset": 2**34 - 1024})):
+            if format == "nvfp4" and keywords:
+                keywords = {**keywords, "tensor_scale": 2.0**-120}
+            packed = impl.quantize(x, format, rounding=rounding, **keywords)
+            parts = packed.elements, packed.scales, packed.dequantize("float32")
+            found[f"{rounding}-{format}"] = [digest(part) for part in parts]
+    return found

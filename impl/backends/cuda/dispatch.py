@@ -12,8 +12,8 @@ import torch
 from impl.arrays.transfer import upload
 from impl.arrays.view import View, describe
 from impl.backends import host_copy
-from impl.backends.cuda import fill_kernels
-from impl.backends.cuda.emitter import map_function, philox_function
+from impl.backends.cuda import block_kernels, fill_kernels
+from impl.backends.cuda.emitter import block_map_function, map_function, philox_function
 from impl.backends.cuda.launch import ALIGNMENT, Kernel, current_stream
 from impl.backends.protocol import CpuProgram
 from impl.core.layout import START, StreamIndexing, memory_order, merged_axes, row_major
@@ -23,6 +23,7 @@ from impl.maps import Map, Program
 _THREADS, _ROUNDS = 128, 16
 _TILE_BLOCKS = 1024
 _PACK = 8
+_BLOCK_TILE = 4096
 
 # Each host table's copies, by device and then by the stream that made the copy.
 _tables: dict[int, dict[torch.device, dict[int, torch.Tensor]]] = {}
@@ -40,6 +41,9 @@ def fill(
     if isinstance(program, CpuProgram):
         host_copy.fill(program, stream, indexing, outputs, inputs)
         return
+    if program.map.rates:
+        _fill_blocks(program, stream, indexing, outputs, inputs)
+        return
     if not program.map.random:  # Any order will do, so take the output's own.
         indexing = START
         if outputs[0].strides:
@@ -51,6 +55,28 @@ def fill(
         return
     copies = [_contiguous(view) for view in outputs]
     _launch(program, stream, indexing, copies, inputs)
+    _copy_back(outputs, copies)
+
+
+def _fill_blocks(
+    program: Program,
+    stream: Stream,
+    indexing: StreamIndexing,
+    outputs: Sequence[View],
+    inputs: Sequence[View],
+) -> None:
+    copies, sources = ([_contiguous(view) for view in views] for views in (outputs, inputs))
+    whole = (*copies, *sources)[program.map.rates.index(1)]
+    steps = indexing.steps(whole.shape) if program.map.random else row_major(whole.shape)
+    *outer, (columns, _) = merged_axes(whole.shape, steps)
+    axes = ((columns // 4, 1), *((size, step // 4) for size, step in reversed(outer)))
+    shared = _shared_values(program, stream, indexing.first, copies, sources)
+    kernel = block_kernel(program.map, len(axes), math.gcd(*shared[0], *shared[1]) % ALIGNMENT == 0)
+    kernel(whole.tensor.device, -(-whole.size // _BLOCK_TILE), *shared, whole.size, axes)
+    _copy_back(outputs, copies)
+
+
+def _copy_back(outputs: Sequence[View], copies: Sequence[View]) -> None:
     for view, copy in zip(outputs, copies, strict=True):
         if copy is not view:
             view.tensor.detach().copy_(copy.tensor)
@@ -76,9 +102,8 @@ def _launch(
     inputs: Sequence[View],
 ) -> None:
     out, device, first = outputs[0], outputs[0].tensor.device, indexing.first
-    destinations, sources = (tuple([view.address for view in views]) for views in (outputs, inputs))
-    table = 0 if program.table is None else _device_table(program.table, device).data_ptr()
-    shared = destinations, sources or (0,), table, program.values or (0,), *stream, first >> 2
+    shared = _shared_values(program, stream, first, outputs, inputs)
+    destinations, sources = shared[:2]
 
     aligned = first % 4 == 0 and math.gcd(*destinations) % ALIGNMENT == 0
     one_run = out.strides is None and indexing.strides is None and first % 2**34 + out.size <= 2**34
@@ -116,6 +141,22 @@ def tile_kernel(
     return Kernel(fill_kernels.fill_tiles, types, constants, ["outputs"] * packed)
 
 
+@functools.cache
+def block_kernel(map: Map, axes: int, aligned: bool) -> Kernel:
+    types, constants = _shared_arguments(map)
+    types |= {"count": "i64", "axes": (("i64",) * 2,) * axes}
+    hinted = ["count", *["outputs", "inputs"] * aligned]
+    return Kernel(block_kernels.fill_blocks, types, constants | {"TILE": _BLOCK_TILE}, hinted)
+
+
+def _shared_values(
+    program: Program, stream: Stream, first: int, outputs: Sequence[View], inputs: Sequence[View]
+) -> tuple[Any, ...]:
+    destinations, sources = (tuple([view.address for view in views]) for views in (outputs, inputs))
+    table = 0 if program.table is None else _device_table(program.table, outputs[0].tensor.device).data_ptr()
+    return destinations, sources or (0,), table, program.values or (0,), *stream, first >> 2
+
+
 def _shared_arguments(map: Map) -> tuple[dict[str, Any], dict[str, Any]]:
     """A tuple that would be empty holds one unused member."""
     types: dict[str, Any] = {
@@ -125,7 +166,8 @@ def _shared_arguments(map: Map) -> tuple[dict[str, Any], dict[str, Any]]:
         "parameters": ("u32",) * max(len(map.parameters), 1),
         **dict.fromkeys(("key", "number", "block"), "u64"),
     }
-    return types, {"PHILOX": philox_function(), "MAP": map_function(map)}
+    function = block_map_function(map, _BLOCK_TILE) if map.rates else map_function(map)
+    return types, {"PHILOX": philox_function(), "MAP": function}
 
 
 @functools.lru_cache(maxsize=256)

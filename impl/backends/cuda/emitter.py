@@ -30,6 +30,17 @@ def map_function(map: Map) -> Any:
 
 
 @functools.cache
+def block_map_function(map: Map, elements: int) -> Any:
+    """The same for a map with rates, on tile number `tile` of `count` elements in all."""
+    emitter, inputs = SourceEmitter(), []
+    for index, (kind, rate) in enumerate(zip(map.inputs, map.rates[len(map.outputs) :], strict=True)):
+        at = f"(tile * {elements // rate} + tl.arange(0, {elements // rate}))"
+        inputs.append(emitter.load(f"inputs[{index}] + {at}", kind, f"{at} < count // {rate}"))
+    patterns = map.emit(emitter, inputs, Lane(emitter, "u32", "word") if map.random else None)
+    return emitter.function("word, inputs, tile, count, parameters, table", patterns)
+
+
+@functools.cache
 def philox_function() -> Any:
     """A block's number in two words, and the key and the stream's number in 64 bits, to its four words."""
     emitter = SourceEmitter()
@@ -48,6 +59,10 @@ def _type(kind: str) -> str:
     return f"tl.{_FAMILIES[kind[0]]}{width_of(kind)}"
 
 
+def _in_rows(x: Lane, length: int) -> str:
+    return f"tl.reshape({x.value}, ({x.value}.shape[0] // {length}, {length}))"
+
+
 class SourceEmitter:
     def __init__(self) -> None:
         self._lines: list[str] = []
@@ -63,8 +78,8 @@ class SourceEmitter:
         exec(compile(text, filename, "exec"), namespace)
         return triton.jit(namespace[name])
 
-    def load(self, pointers: str, kind: str) -> Lane:
-        return Lane(self, kind, self.cast(self._assign(f"tl.load({pointers}, mask)"), kind))
+    def load(self, pointers: str, kind: str, mask: str = "mask") -> Lane:
+        return Lane(self, kind, self.cast(self._assign(f"tl.load({pointers}, {mask})"), kind))
 
     def cast(self, name: str, kind: str, bitcast: bool = False) -> str:
         return self._assign(f"{name}.to({_type(kind)}, bitcast={bitcast})")
@@ -95,6 +110,21 @@ class SourceEmitter:
     def halves(self, x: Lane) -> list[Lane]:
         kind = f"u{x.width // 2}"
         return [x.to(kind), (x >> x.width // 2).to(kind)]
+
+    def block_maximum(self, x: Lane, size: int) -> Lane:
+        largest = self._assign(f"tl.max({_in_rows(x, size)}, 1)")
+        return Lane(self, x.kind, self.cast(largest, x.kind))  # Triton widens small integers to reduce them.
+
+    def repeated(self, x: Lane, times: int) -> Lane:
+        rows = f"tl.broadcast_to({x.value}[:, None], ({x.value}.shape[0], {times}))"
+        return Lane(self, x.kind, self._assign(f"tl.reshape({rows}, ({x.value}.shape[0] * {times},))"))
+
+    def pairs(self, x: Lane) -> list[Lane]:
+        both = self._assign(f"tl.split({_in_rows(x, 2)})")
+        return [Lane(self, x.kind, self._assign(f"{both}[{side}]")) for side in (0, 1)]
+
+    def interleaved(self, first: Lane, second: Lane) -> Lane:
+        return Lane(self, first.kind, self._assign(f"tl.interleave({first.value}, {second.value})"))
 
     def parameter(self, index: int) -> Lane:
         return Lane(self, "u32", self._assign(f"parameters[{index}]"))

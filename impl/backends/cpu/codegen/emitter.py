@@ -8,7 +8,7 @@ from numba.core import cgutils
 from impl.backends.cpu.codegen.jit import cpu_features
 from impl.backends.cpu.codegen.llvm import I32, I64, Values, pointer_to, shuffle, transposed
 from impl.core.formats import FLOAT16, Format
-from impl.maps.lanes import COMPARISONS, Lane, clamp, width_of
+from impl.maps.lanes import COMPARISONS, Lane, clamp, maximum, width_of
 
 _GROUP = 16
 _FLOAT_OPERATIONS = {"+": "fadd", "-": "fsub", "*": "fmul", "/": "fdiv"}
@@ -21,6 +21,10 @@ class VectorEmitter:
     ) -> None:
         self.builder, self.lanes = builder, lanes
         self._parameters, self._table = parameters, table
+
+    def resized(self, lanes: int) -> "VectorEmitter":
+        """For lanes of another rate."""
+        return VectorEmitter(self.builder, lanes, self._parameters, self._table)
 
     def type_of(self, kind: str) -> ir.VectorType:
         return ir.VectorType(ir.FloatType() if kind == "f32" else ir.IntType(width_of(kind)), self.lanes)
@@ -85,6 +89,27 @@ class VectorEmitter:
         both = self.builder.bitcast(x.value, VectorEmitter(self.builder, 2 * self.lanes).type_of(kind))
         orders = ([*range(side, 2 * self.lanes, 2)] for side in (0, 1))
         return [Lane(self, kind, shuffle(self.builder, both, both, order)) for order in orders]
+
+    def block_maximum(self, x: Lane, size: int) -> Lane:
+        for _ in range(size.bit_length() - 1):
+            x = maximum(*x.emitter.pairs(x))
+        return x
+
+    def repeated(self, x: Lane, times: int) -> Lane:
+        return self._picked(x, x, [lane // times for lane in range(self.lanes * times)])
+
+    def pairs(self, x: Lane) -> list[Lane]:
+        return [self._picked(x, x, [*range(side, self.lanes, 2)]) for side in (0, 1)]
+
+    def interleaved(self, first: Lane, second: Lane) -> Lane:
+        return self._picked(
+            first, second, [lane // 2 + lane % 2 * self.lanes for lane in range(2 * self.lanes)]
+        )
+
+    def _picked(self, first: Lane, second: Lane, order: list[int]) -> Lane:
+        return Lane(
+            self.resized(len(order)), first.kind, shuffle(self.builder, first.value, second.value, order)
+        )
 
     def parameter(self, index: int) -> Lane:
         return self.splat("u32", self._parameters[index])

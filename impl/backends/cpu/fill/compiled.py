@@ -29,6 +29,7 @@ class Signature:
     outputs: int
     itemsizes: Sizes
     grain: int
+    rates: Sizes = ()
 
 
 @dataclass(frozen=True)
@@ -62,6 +63,8 @@ def compile_program(program: Program | CpuProgram, streaming: bool = False) -> C
         signature.outputs,
         len(itemsizes),
         Record(itemsizes),
+        Record([rate.bit_length() - 1 for rate in signature.rates or (1,) * len(itemsizes)]),
+        bool(signature.rates),
     )
     return CompiledProgram(signature, Record(info))
 
@@ -70,7 +73,7 @@ def compile_program(program: Program | CpuProgram, streaming: bool = False) -> C
 def _signature(map: Map) -> Signature:
     itemsizes = tuple(width_of(kind) // 8 for kind in (*map.outputs, *map.inputs))
     grain = _GRAIN if map.random or map.inputs else _CONSTANT_GRAIN_BYTES // itemsizes[0]
-    return Signature(map, lanes_of(map), map.random, len(map.outputs), itemsizes, grain)
+    return Signature(map, lanes_of(map), map.random, len(map.outputs), itemsizes, grain, map.rates)
 
 
 @functools.cache

@@ -34,8 +34,10 @@ def fill(
     # Columns are made in vectors that begin blocks, and that may overlap.
     allows_columns = not first & 3 and (not inputs or len(set(addresses)) == len(addresses))
     compiled = compile_program(program)
+    if rates := compiled.signature.rates:
+        out = (*outputs, *inputs)[rates.index(1)]
     plan = plan_for(compiled.signature, out.shape, steps, rows is not None, allows_columns, *strides)
-    if inputs and not plan.layout and _is_worth_streaming(program, outputs, inputs):
+    if inputs and not (plan.layout or rates) and _is_worth_streaming(program, outputs, inputs):
         compiled = compile_program(program, streaming=True)
     layout, listed = plan.layout.address if plan.layout else 0, 0 if rows is None else rows.ctypes.data
     # A `Draw`, the `FillArgs`, and the operands.

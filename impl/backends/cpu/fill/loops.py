@@ -60,8 +60,11 @@ _emitters: dict[str, Callable[[ir.IRBuilder, _Arguments], None]] = {}
 
 
 def lanes_of(map: Map) -> int:
-    """Memory limits a map without words. LLVM reorders a long vector's loads, and that defeats prefetch."""
-    return LANES if map.random else LANES // 4
+    """Memory limits a map without words. LLVM reorders a long vector's loads, and that defeats prefetch.
+
+    What a map does once a block needs many blocks to fill a register.
+    """
+    return LANES if map.random or map.rates else LANES // 4
 
 
 @functools.cache
@@ -138,7 +141,10 @@ def _emit_random_loop(map: Map, builder: ir.IRBuilder, arguments: _Arguments) ->
 def _emit_plain_loop(map: Map, builder: ir.IRBuilder, arguments: _Arguments) -> None:
     emitter, addresses = _emitter(map, builder, arguments), _addresses(map, builder, arguments)
     with cgutils.for_range(builder, arguments.vectors) as loop:
-        _write(map, emitter, _pointers(map, emitter, addresses, loop.index), None)
+        pointers = _pointers(map, emitter, addresses, loop.index)
+        if map.rates:
+            _prefetch(builder, pointers[len(map.outputs) :], _BATCH)
+        _write(map, emitter, pointers, None)
 
 
 def _emit_streaming_loop(map: Map, builder: ir.IRBuilder, arguments: _Arguments) -> None:
@@ -211,9 +217,10 @@ def _pointers(
     map: Map, emitter: VectorEmitter, addresses: list[ir.Value], vector: ir.Value
 ) -> list[ir.Value]:
     """To one vector of each operand."""
+    kinds = (*map.outputs, *map.inputs)
     return [
-        pointer_to(emitter.builder, address, emitter.type_of(kind), vector)
-        for address, kind in zip(addresses, (*map.outputs, *map.inputs), strict=True)
+        pointer_to(emitter.builder, address, emitter.resized(emitter.lanes // rate).type_of(kind), vector)
+        for address, kind, rate in zip(addresses, kinds, map.rates or (1,) * len(kinds), strict=True)
     ]
 
 
@@ -222,7 +229,7 @@ def _write(
 ) -> list[ir.StoreInstr]:
     builder, sources = emitter.builder, pointers[len(map.outputs) :]
     inputs = [
-        Lane(emitter, kind, builder.load(source, align=1))
+        Lane(emitter.resized(source.type.pointee.count), kind, builder.load(source, align=1))
         for kind, source in zip(map.inputs, sources, strict=True)
     ]
     results = map.emit(emitter, inputs, word)

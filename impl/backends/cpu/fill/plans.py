@@ -55,9 +55,10 @@ def plan_for(
     strides = [
         own or row_major(shape, itemsize) for own, itemsize in zip(given_strides, itemsizes, strict=True)
     ]
-    if not signature.random:  # Any order will do, so take the output's own.
+    if not (signature.random or signature.rates):  # Any order will do, so take the output's own.
         order = memory_order(strides[0])
         shape, *strides = (tuple(each[axis] for axis in order) for each in (shape, *strides))
+    if not signature.random:
         steps, has_rows = None, False
     operands = [
         _Operand(itemsize, own, merged_axes(shape, own) or [(1, itemsize)])
@@ -72,12 +73,20 @@ def plan_for(
 
     if indices == [(size, 1)] and not has_rows and all(operand.is_contiguous() for operand in operands):
         return plan(contiguous_task(), None, -(-size // LANES))
-    if map and map.random and allows_columns and steps is None and _suits_columns(shape, operands):
+    by_rows = bool(signature.rates)  # A block's elements must meet in one vector.
+    if (
+        map
+        and map.random
+        and not by_rows
+        and allows_columns
+        and steps is None
+        and _suits_columns(shape, operands)
+    ):
         return plan(transposed.column_task(), *_by_columns(map, shape, operands))
     has_short_runs = indices[-1][0] < min(2 * LANES, size)
     listed_loop = listed_loop_for(map).address if map and has_short_runs and len(operands) == 1 else 0
     runs = Record((table(indices), listed_loop))
-    if signature.outputs == 1 and not has_rows and (tiling := _by_tiles(runs, shape, operands)):
+    if signature.outputs == 1 and not (has_rows or by_rows) and (tiling := _by_tiles(runs, shape, operands)):
         return plan(transposed.tile_task(itemsizes[0]), *tiling)
     return plan(strided.walking_task(), _by_walking(runs, shape, operands, signature), -(-size // LANES))
 

@@ -25,6 +25,9 @@ class KernelInfo(NamedTuple):
     operands: int
     itemsizes: int
     """The address of each operand's."""
+    shifts: int
+    """Likewise, of the logarithm of each operand's rate."""
+    has_rates: int
 
 
 class Draw(NamedTuple):
@@ -73,28 +76,30 @@ def make_run(draw: Draw, operands: int, position: int, index: int, count: int) -
     """
     info = record_at(KernelInfo, draw.info)
     starts, itemsizes = pointer(operands, np.int64), pointer(info.itemsizes, np.int64)
+    shifts = pointer(info.shifts, np.int64)
     spare = stack_bytes(info.operands * (_VECTOR_BYTES + 8))
     addresses = spare + info.operands * _VECTOR_BYTES
     here = pointer(addresses, np.int64)
     while count > 0:
         if info.random:
             block, skipped = word_of(draw, index)
+        elif info.has_rates:
+            block, skipped = 0, 0
         else:  # Without words a vector may begin anywhere, so begin it on a cache line.
             block, skipped = 0, (starts[0] + position * itemsizes[0] & 63) // itemsizes[0] & info.lanes - 1
         in_place = skipped == 0 and count >= info.lanes
         made = count & -info.lanes if in_place else min(count, info.lanes - skipped)
         for i in range(info.operands):
-            own = starts[i] + position * itemsizes[i]
+            own = starts[i] + (position >> shifts[i]) * itemsizes[i]
             here[i] = own if in_place else spare + i * _VECTOR_BYTES
             if not in_place and i >= info.outputs:
-                copy_bytes(here[i] + skipped * itemsizes[i], own, made * itemsizes[i])
+                copy_bytes(here[i] + skipped * itemsizes[i], own, (made >> shifts[i]) * itemsizes[i])
         call(
             info.loop, (addresses, info.parameters, draw.key, draw.number, block, max(made // info.lanes, 1))
         )
         for i in range(0 if in_place else info.outputs):
-            copy_bytes(
-                starts[i] + position * itemsizes[i], here[i] + skipped * itemsizes[i], made * itemsizes[i]
-            )
+            own = starts[i] + (position >> shifts[i]) * itemsizes[i]
+            copy_bytes(own, here[i] + skipped * itemsizes[i], (made >> shifts[i]) * itemsizes[i])
         position, index, count = position + made, index + made, count - made
 
 

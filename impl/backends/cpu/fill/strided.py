@@ -45,7 +45,12 @@ def walking_task() -> Task:
 
     def fill_walking(start: int, stop: int, arguments: int) -> None:
         draw, fill, addresses = unpack(arguments)
-        walk, outputs = record_at(Walk, fill.layout), record_at(KernelInfo, draw.info).outputs
+        walk, info = record_at(Walk, fill.layout), record_at(KernelInfo, draw.info)
+        outputs, itemsizes, shifts = (
+            info.outputs,
+            pointer(info.itemsizes, np.int64),
+            pointer(info.shifts, np.int64),
+        )
         operands, starts = table_at(walk.operands), pointer(addresses, np.int64)
         stretch_addresses = stack_bytes(8 * len(operands))
         here = pointer(stretch_addresses, np.int64)
@@ -58,6 +63,8 @@ def walking_task() -> Task:
             for i in range(len(operands)):
                 if operands[i, 1]:
                     here[i] = scratch + operands[i, 2]
+                elif shifts[i]:
+                    here[i] = starts[i] + (position >> shifts[i]) * itemsizes[i]
                 else:
                     offset, room = locate(table_at(operands[i, 0]), position, 0)
                     here[i], count = starts[i] + offset, min(count, room)

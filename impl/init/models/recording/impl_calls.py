@@ -58,7 +58,8 @@ def _record(recorder: Recorder, call: Call) -> object:
     others = {name: value for name, value in named.items() if name != key}
     has_inputs = bool(instances_in(others.values(), Tensor))
     wants_tensor = has_inputs or named.get("device") is not None or dtypes.is_torch_dtype(named.get("dtype"))
-    makes_tensor = target is None and wants_tensor and "seed" in parameters and "rows" not in parameters
+    gives_record = "rows" in parameters or "format" in parameters
+    makes_tensor = target is None and wants_tensor and "seed" in parameters and not gives_record
     if not (makes_tensor or storage_of(target)) or str(named.get("device")) == "meta":
         return _run_now(recorder, call, target)
 
