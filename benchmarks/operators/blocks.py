@@ -18,7 +18,7 @@ def _over_mx_scales(blocks: torch.Tensor, emax: int) -> tuple[torch.Tensor, torc
 
 
 def _packed_e2m1(x: torch.Tensor) -> torch.Tensor:
-    """A value is past each midpoint below it, and past one that it equals if that leads to an even pattern."""
+    """A value passes each midpoint below it, and one that it equals if that leads to an even pattern."""
     codes, magnitudes = x.signbit().to(torch.uint8) << 3, x.abs()
     for index in range(7):
         midpoint = (_E2M1_VALUES[index] + _E2M1_VALUES[index + 1]) / 2
