@@ -72,7 +72,7 @@ def test_gfloats_own_blocks(format):
 @pytest.mark.parametrize("format", ELEMENTS)
 def test_every_element_with_every_scale_is_dequantized_with_one_rounding(format):
     blocks, dtype = BLOCK_FORMATS[format], ELEMENTS[format]
-    codes = np.tile(np.arange(256, dtype=np.uint8) % 2 ** INFO[dtype].k, (256, 1))
+    codes = np.tile(np.arange(256) % 2 ** INFO[dtype].k, (256, 1)).astype(np.uint8)
     scales = np.arange(256, dtype=np.uint8)[:, None].repeat(256 // blocks.size, 1)
     if format == "nvfp4":
         tensor_scale = float(np.float32(1 / 3))

@@ -9,6 +9,7 @@ import torch
 import impl
 from impl.maps.blocks import SCALE_ROUNDINGS
 from tests.support.blocks import assert_follows_the_rules, assert_same_bytes, hard_blocks
+from tests.support.digests import block_digests, pinned
 
 ONES = np.ones((2, 32), np.float32)
 NOISY = {"rounding": "stochastic", "seed": 5}
@@ -113,3 +114,7 @@ def test_a_bad_call_leaves_the_generator_alone(x, keywords, error, message):
 def test_parts_that_do_not_fit_are_refused(parts, error, message):
     with pytest.raises(error, match=message):
         impl.BlockScaled(*parts)
+
+
+def test_the_bytes_never_change():
+    assert block_digests(["mxfp8_e4m3"]).items() <= pinned("blocks").items()
