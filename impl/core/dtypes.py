@@ -16,7 +16,7 @@ WIDE_FLOATS = tuple(name for name in FLOATS if name not in NARROW_FLOATS)
 INTEGERS = ("int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64")
 REALS = (*FLOATS, *INTEGERS, "bool")
 NUMPY_DTYPES = {name: np.dtype(name) for name in REALS}
-SEARCHABLE = frozenset(REALS).difference(NARROW_FLOATS)
+SEARCHABLE = (*WIDE_FLOATS, *INTEGERS, "bool")
 """What kernels compare and add as it is. Other dtypes are widened first."""
 ADDED_TO_NUMPY = frozenset(("bfloat16", *NARROW_FLOATS))
 """By ml_dtypes. These pass between NumPy and torch as integers."""

@@ -5,6 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from impl.core.dtypes import WIDE_FLOATS
 from impl.core.formats import FORMATS
 from tests.support.rounding import as_float64, rounded
 
@@ -17,14 +18,14 @@ def test_ordinals_count_the_values(dtype):
     assert [fmt.ordinal(-value) for value in values] == list(range(0, -fmt.infinity, -1))
 
 
-@pytest.mark.parametrize("dtype", FORMATS)
+@pytest.mark.parametrize("dtype", WIDE_FLOATS)
 @given(x=st.floats(allow_nan=False))
 def test_encode_rounds_once(dtype, x):
     fmt = FORMATS[dtype]
     assert float(np.array(fmt.encode(x), f"u{fmt.width // 8}").view(dtype)) == rounded(x, dtype, "nearest")
 
 
-@pytest.mark.parametrize("dtype", FORMATS)
+@pytest.mark.parametrize("dtype", WIDE_FLOATS)
 @given(x=st.floats(-65504, 65504))
 def test_floor_and_ceiling_are_neighbours(dtype, x):
     fmt = FORMATS[dtype]

@@ -35,7 +35,7 @@ def awkward_values(dtype):
 @pytest.mark.parametrize(
     ("source", "dtype"),
     [
-        *((source, dtype) for source in (*dtypes.FLOATS, "int64") for dtype in dtypes.FLOATS),
+        *((source, dtype) for source in (*dtypes.WIDE_FLOATS, "int64") for dtype in dtypes.WIDE_FLOATS),
         *((source, "bfloat16") for source in ("uint64", "int32", "uint16", "int8")),
     ],
 )

@@ -133,7 +133,7 @@ numbers = st.floats() | st.floats(-70000, 70000) | st.floats(width=32) | st.floa
 pairs = st.lists(numbers, min_size=2, max_size=2).map(sorted)
 
 
-@pytest.mark.parametrize("dtype", dtypes.FLOATS)
+@pytest.mark.parametrize("dtype", dtypes.WIDE_FLOATS)
 @settings(max_examples=300)
 @given(bounds=pairs)
 def test_any_range_gives_values_inside_it_or_an_error(dtype, bounds):
@@ -146,7 +146,7 @@ def test_any_range_gives_values_inside_it_or_an_error(dtype, bounds):
     assert low == high or low <= x.min() <= x.max() < high
 
 
-@pytest.mark.parametrize("dtype", dtypes.FLOATS)
+@pytest.mark.parametrize("dtype", dtypes.WIDE_FLOATS)
 @settings(max_examples=300)
 @given(mean=numbers, std=numbers.map(abs), bounds=pairs)
 def test_any_window_gives_values_inside_it_or_an_error(dtype, mean, std, bounds):

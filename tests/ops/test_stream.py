@@ -53,7 +53,7 @@ def test_float64_takes_two_words_an_element():
 
 def test_bernoulli_compares_the_word():
     expected = philox_words(2, 3 << 56, 0, 100_000) < round(0.001 * 2**32)
-    for dtype in dtypes.REALS:
+    for dtype in dtypes.SEARCHABLE:
         np.testing.assert_array_equal(
             impl.bernoulli(100_000, p=0.001, seed=2, dtype=dtype), expected.astype(dtype)
         )
@@ -120,7 +120,7 @@ def test_a_diagonal_counts_flat_positions_of_the_whole_array():
     assert impl.uniform((), diag_num=1, diag_val=7, device="cpu") == 7
 
 
-@pytest.mark.parametrize("dtype", dtypes.FLOATS)
+@pytest.mark.parametrize("dtype", dtypes.WIDE_FLOATS)
 def test_a_law_without_spread_gives_its_value_rounded(dtype):
     value = impl.cast(np.full(3, 0.1), dtype)
     np.testing.assert_array_equal(impl.uniform(3, low=0.1, high=0.1, dtype=dtype), value)

@@ -14,7 +14,7 @@ from impl.ops.convert import to_torch
 from impl.ops.target import InPlaceError, Target, resolve
 
 # torch has no gather for the wide unsigned types or the 8-bit floats.
-_INDEXABLE = dtypes.SEARCHABLE - {"uint16", "uint32", "uint64"} | {"complex64", "complex128"}
+_INDEXABLE = {*dtypes.SEARCHABLE} - {"uint16", "uint32", "uint64"} | {"complex64", "complex128"}
 _SUSPECT_BYTES = 1 << 32
 
 

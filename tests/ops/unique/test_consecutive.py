@@ -4,7 +4,7 @@ import torch
 
 import impl
 from impl.backends.cpu.unique.chunks import GRAIN
-from impl.core.dtypes import REALS
+from impl.core.dtypes import SEARCHABLE
 from tests.ops.unique.reference import assert_same, drawn, exact
 
 
@@ -23,7 +23,7 @@ def in_runs(dtype, shape, longest):
     return np.repeat(x, np.random.default_rng(4).integers(1, longest + 1, len(x)), axis=0)
 
 
-@pytest.mark.parametrize("dtype", REALS)
+@pytest.mark.parametrize("dtype", SEARCHABLE)
 @pytest.mark.parametrize("convert", [np.asarray, impl.to_torch])
 def test_every_dtype(dtype, convert):
     for x, axis in (

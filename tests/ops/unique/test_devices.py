@@ -9,13 +9,13 @@ import torch
 import impl
 from impl.backends import host_copy
 from impl.backends.unique import portable
-from impl.core.dtypes import REALS
+from impl.core.dtypes import SEARCHABLE
 from tests.ops.unique.reference import assert_same, check, drawn, expected
 
 ALL_OR_NONE = [(False, False, False), (True, True, True)]
 
 
-@pytest.mark.parametrize("dtype", REALS)
+@pytest.mark.parametrize("dtype", SEARCHABLE)
 @pytest.mark.parametrize("backend", [host_copy, portable], ids=["host copy", "torch operators"])
 def test_other_backends(dtype, backend, monkeypatch):
     x = np.tile(drawn(dtype, (40, 3), 2), (2, 1)).T

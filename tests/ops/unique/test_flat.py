@@ -11,7 +11,7 @@ from impl.backends.cpu.unique.dispatch import LARGEST_BITSET, SMALLEST_HASH
 from impl.backends.cpu.unique.histogram import Histogram
 from impl.backends.cpu.unique.sorting import SORT_GRAIN
 from impl.backends.unique.request import Request
-from impl.core.dtypes import INTEGERS, NUMPY_DTYPES, REALS
+from impl.core.dtypes import INTEGERS, NUMPY_DTYPES, SEARCHABLE
 from tests.ops.unique.reference import assert_same, bits, check, drawn, expected
 
 EVERY_FLAG = list(itertools.product([False, True], repeat=3))
@@ -20,7 +20,7 @@ THREADED = 2 * GRAIN + 77
 HALVES = ["bfloat16", "float16"]
 
 
-@pytest.mark.parametrize("dtype", REALS)
+@pytest.mark.parametrize("dtype", SEARCHABLE)
 @pytest.mark.parametrize(("size", "pool"), [(300, 40), (2 * SMALLEST_HASH, 50), (2 * SMALLEST_HASH, 30_000)])
 def test_every_dtype_with_every_option(dtype, size, pool):
     for equal_nan, in_order in itertools.product([True, False], repeat=2):

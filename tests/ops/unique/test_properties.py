@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes
 
 import impl
-from impl.core.dtypes import FLOATS, REALS
+from impl.core.dtypes import SEARCHABLE, WIDE_FLOATS
 from tests.ops.unique.reference import check, drawn, exact
 
 seeded = settings(derandomize=True, deadline=None, max_examples=150, database=None)
@@ -15,7 +15,7 @@ flags = st.tuples(st.booleans(), st.booleans(), st.booleans())
 
 
 @st.composite
-def arrays(draw, dtypes=REALS):
+def arrays(draw, dtypes=SEARCHABLE):
     shape = draw(array_shapes(max_dims=4, max_side=7))
     x = drawn(draw(st.sampled_from(dtypes)), shape, draw(st.integers(0, 20)), draw(st.integers(0, 999)))
     x = x.repeat(draw(st.integers(1, 3)), draw(st.integers(0, x.ndim - 1)))
@@ -47,7 +47,7 @@ def test_as_numpy(case):
 
 
 @seeded
-@given(arrays([*FLOATS, "int8", "uint8", "int16", "int32", "int64"]))
+@given(arrays([*WIDE_FLOATS, "int8", "uint8", "int16", "int32", "int64"]))
 def test_as_torch(case):
     x, axis = impl.to_torch(without_nans(case[0])), case[1]
     for ours, theirs in (

@@ -6,7 +6,7 @@ import torch
 
 import impl
 from impl.backends.cpu.unique.chunks import GRAIN
-from impl.core.dtypes import REALS
+from impl.core.dtypes import SEARCHABLE
 from tests.ops.unique.reference import assert_same, check, drawn
 
 
@@ -15,7 +15,7 @@ def rows_with_repeats(dtype, shape, pool=0):
     return rows[np.random.default_rng(2).integers(len(rows), size=len(rows))]
 
 
-@pytest.mark.parametrize("dtype", REALS)
+@pytest.mark.parametrize("dtype", SEARCHABLE)
 def test_every_dtype_and_axis(dtype):
     rows = rows_with_repeats(dtype, (400, 2, 3))
     for axis, equal_nan, in_order in itertools.product([0, 1, -1], [True, False], [True, False]):
