@@ -21,6 +21,7 @@ test: lint
 	$(PYTHON) -m pytest conformance --numprocesses 2 --dist loadgroup
 
 exhaustive: setup
+	$(PYTHON) -m pip install --quiet torchao==0.18.0
 	$(PYTHON) -m pytest tests/exhaustive --verbose --capture no
 
 # diffusers and peft serve this proof alone.
