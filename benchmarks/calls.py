@@ -49,12 +49,16 @@ def prepare(case: Case, library: str) -> Call:
 
 @contextlib.contextmanager
 def absence_as_not_implemented() -> Iterator[None]:
-    """A past commit may lack an operator. Any other error stays what it is."""
+    """A past commit may lack an operator, or float8. Any other error stays what it is."""
     try:
         yield
     except AttributeError as error:
         if isinstance(error.obj, ModuleType) and error.obj.__name__.partition(".")[0] == "impl":
             raise NotImplementedError(f"this commit has no {error.name}") from error
+        raise
+    except TypeError as error:
+        if str(error).startswith("dtype must be one of") and "got 'float8" in str(error):
+            raise NotImplementedError("this commit has no float8") from error
         raise
 
 

@@ -1,5 +1,7 @@
 """Block formats. torch has no quantizer, so its side is the rule in its own operators."""
 
+from __future__ import annotations  # A past commit's impl has no BlockScaled.
+
 import torch
 
 import impl
