@@ -60,7 +60,8 @@ def test_each_peer_gives_our_shape_and_dtype(case):
 def test_every_public_operator_is_timed():
     timed = {name for operator in OPERATORS.values() for name in operator.impl.__code__.co_names}
     timed |= {name.removeprefix("init.") for name in OPERATORS}
-    not_operators = {"Generator", "SelectedRows", "backends", "init", "manual_seed"}
+    not_operators = {"Generator", "InitializationError", "SelectedRows", "backends", "init", "manual_seed"}
+    not_operators |= {"deferred", "reset"}  # Parts of `initialize`; see also `benchmarks.large_models`.
     assert {*impl.__all__, *impl.init.__all__} - timed == not_operators - {"init"}
 
 
