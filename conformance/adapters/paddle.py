@@ -86,6 +86,8 @@ class Calls:
         return self._parameter("Orthogonal", shape, dtype, seed, gain=gain)
 
     def bilinear_(self, shape: Shape, *, dtype: str) -> Any:
+        if shape[-1] % 4 > 1:
+            raise Unsupported("documents only the sizes 2 * factor - factor % 2")
         return self._parameter("Bilinear", shape, dtype, None)
 
     def successive(self, operator: str, shape: Shape, count: int, *, seed: Seed, **keywords: Any) -> Any:

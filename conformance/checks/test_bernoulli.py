@@ -6,15 +6,16 @@ from dataclasses import replace
 import numpy as np
 
 from conformance.checks.support.draws import ELEMENTWISE
-from conformance.checks.support.require import require_fit, require_form
+from conformance.checks.support.require import require, require_fit, require_form
 from conformance.checks.support.sampling import Draw, cases, chunks, require_independent_classes, shared
 from conformance.checks.support.shapes import SMALL
 from conformance.harness.backend import Backend
 from conformance.harness.check import Failure, check
 from conformance.oracle.coarse import GROSS
 from conformance.oracle.formats import DTYPES_16BIT, FORMATS, widen
-from conformance.stats import fit
+from conformance.stats import fit, pairs
 from conformance.stats.comparison import Comparison
+from conformance.stats.finding import ALPHA, Evidence, Finding
 
 
 def _rates(*rates: float) -> dict[str, Draw]:
@@ -77,3 +78,12 @@ def test_the_rate_is_not_rounded(backend: Backend, draw: Draw) -> None:
 @check("bernoulli.independence", "must")
 def test_values_are_independent(backend: Backend) -> None:
     require_independent_classes(_masks(backend, ELEMENTWISE["bernoulli"]), np.full(2, 0.5))
+    # A sparse mask often has a kernel of its own, and only all of its pairs hold enough rare ones.
+    for p in 0.01, 0.1, 0.99:
+        masks = _masks(backend, Draw("bernoulli", "bfloat16", {"p": p}, effort=1 / 2))
+        tables = [pairs.table_of(*mask.view(np.uint8).reshape(-1, 2).T) for mask in masks]
+        fault = None
+        if found := pairs.dependence(np.sum(tables, axis=0), ALPHA):
+            sentence = f"At a rate of {p}, values 1 apart depend on each other: {found}."
+            fault = Evidence(sentence, "np.corrcoef(x[::2], x[1::2])[0, 1]", "about 0")
+        require(Finding("neighbours", "must", fault))

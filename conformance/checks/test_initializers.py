@@ -142,9 +142,10 @@ def test_an_empty_orthogonal_weight_is_no_error(backend: Backend, dtype: str) ->
 
 @check("init.haar", "quality", cases=each(dtype=["bfloat16", "float32"]))
 def test_orthogonal_weights_favour_no_sign(backend: Backend, dtype: str) -> None:
-    x = widen(require_form(backend.orthogonal_((384, 384), dtype=dtype, seed=1), (384, 384), dtype))
-    signs = np.bincount(np.diag(x) > 0, minlength=2)
-    require_fit(fit.ends, Comparison(np.arange(2), signs, np.full(2, 0.5), subject="(np.diag(x) > 0)"))
+    for shape in (384, 384), (2051, 67), (67, 2051):
+        x = widen(require_form(backend.orthogonal_(shape, dtype=dtype, seed=1), shape, dtype))
+        signs = np.bincount(np.diag(x) > 0, minlength=2)
+        require_fit(fit.ends, Comparison(np.arange(2), signs, np.full(2, 0.5), subject="(np.diag(x) > 0)"))
 
 
 @check("init.bilinear", "must", cases=each(dtype=FLOATS, size=[1, 2, 3, 4, 7, 8, 31, 64]))

@@ -78,6 +78,15 @@ def test_each_row_draws_from_its_own_weights_to_the_last_class(backend: Backend,
                 f"Of {classes:,} classes, row {row} has only {only[row]:,}, yet draws {x[row].tolist()}."
             )
             raise Failure(sentence, show=f"x[{row}]", right=f"all {only[row]}")
+    # A class that is skipped may still be found when it is the only one.
+    for rows, classes in (1, 1027), (5, 4101), (2, 2**15 + 39):
+        ends, weights = np.c_[:rows, classes - 1 - np.arange(rows)], np.zeros((rows, classes))
+        np.put_along_axis(weights, ends, 1, axis=1)
+        x = _classes(backend, FORMATS[dtype].array(weights), 64)
+        for row, both in enumerate(ends.tolist()):
+            if (seen := np.unique(x[row]).tolist()) != both:
+                sentence = f"Of {classes:,} classes, row {row} has only {both}, yet 64 draws give {seen}."
+                raise Failure(sentence, show=f"np.unique(x[{row}])", right=str(both))
 
 
 @check("multinomial.rare", "quality", cases=each(dtype=FLOATS))
@@ -101,7 +110,9 @@ def test_without_replacement_no_class_comes_twice(backend: Backend, dtype: str) 
         positive = np.nonzero(weights)[-1].reshape(*weights.shape[:-1], -1)
         x = _classes(backend, FORMATS[dtype].array(weights), positive.shape[-1], replacement=False)
         if not np.array_equal(np.sort(x), positive):
-            sentence = f"Drawing all {positive.shape[-1]} classes of positive weight does not give each once."
+            sentence = f"Drawing all {positive.shape[-1]} classes of positive weight does not give each once"
+            weightless = np.any(np.take_along_axis(weights, x, axis=-1) == 0)
+            sentence += ": a class of weight 0 is drawn." if weightless else "."
             raise Failure(sentence, show="np.sort(x)", right="the classes of positive weight")
 
 

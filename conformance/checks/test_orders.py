@@ -64,8 +64,22 @@ def test_at_any_size_every_element_can_go_anywhere(backend: Backend, operator: s
         require(Finding("places", "must", fault), *calls[:2])
     # A permutation goes past the integers that float32 holds.
     n = min(backend.draws * (4 if operator == "permutation" else 1), 2**24) + 5
-    some = np.arange(0, n, n // 2**16 + 1)
-    _require_mixed(some, _order(backend, operator, n, seed=1)[some], n)
+    some, order = np.arange(0, n, n // 2**16 + 1), _order(backend, operator, n, seed=1)
+    _require_mixed(some, order[some], n)
+    _require_no_sorted_block(order)
+
+
+def _require_no_sorted_block(order: np.ndarray, block: int = 2**10) -> None:
+    blocks = order[len(order) % block :].reshape(-1, block)
+    rises, fault = np.count_nonzero(blocks[:, ::2] < blocks[:, 1::2], axis=1), None
+    if (k := tails.outlier(rises, block // 2, 0.5, 0.5, ALPHA)) is not None:
+        at = len(order) % block + k * block
+        sentence = (
+            f"Among {len(order):,}, {rises[k]} of the {block // 2} pairs of neighbours from place {at:,} "
+            "rise: was that part shuffled?"
+        )
+        fault = Evidence(sentence, f"x[{at}:][:12]", "no pattern")
+    require(Finding("blocks", "must", fault))
 
 
 def _require_mixed(places: np.ndarray, origins: np.ndarray, n: int) -> None:

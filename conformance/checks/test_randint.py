@@ -60,6 +60,10 @@ def test_values_stay_in_range_and_are_not_grossly_uneven(backend: Backend, draw:
     require_fit(fit.gross, leading)
     require_fit(fit.missing, leading)
     require_fit(fit.missing, trailing)
+    # Scaling too few random bits spreads the favoured values over the range, where a CDF hides them.
+    if len(trailing.counts) == BINS:
+        thirds, subject = trailing.counts.reshape(-1, 3).sum(axis=0), f"((x - {draw.keywords['low']}) % 3)"
+        require_fit(fit.gross, Comparison(np.arange(3), thirds, np.full(3, 1 / 3), subject=subject))
 
 
 @check("randint.law", "quality", cases=cases(DRAWS))

@@ -1,7 +1,10 @@
 """Stochastic rounding goes up as often as the discarded fraction says, whatever the value."""
 
+import contextlib
+
 import numpy as np
 
+from conformance.adapter import Unsupported
 from conformance.checks.support.require import require, require_fit, require_form, unless_flushing
 from conformance.checks.support.rounding import cast_call
 from conformance.harness.backend import Backend
@@ -44,12 +47,13 @@ def _require_rate(
 
 
 @check("cast.rate", "must", cases=each(dtype=DTYPES_16BIT, source=["float32", "float64"]))
+@check("cast.rate", "must", cases=each(dtype=["bfloat16"], source=["float16"]))
 def test_a_value_of_either_sign_goes_up_as_often_as_its_fraction(
     backend: Backend, dtype: str, source: str
 ) -> None:
     format = FORMATS[dtype]
     one, least = int(format.nearest(1.0)), 2**format.fraction_bits
-    for below in one, one + 1, one - 1, least, format.top - 1:
+    for below in (one, one + 1) if source == "float16" else (one, one + 1, one - 1, least, format.top - 1):
         for fraction in 1 / 8, 1 / 2, 11 / 16:
             for signed in below, -below - 1:
                 _require_rate(backend, dtype, signed, fraction, 2**16, GROSS, source)
@@ -61,6 +65,10 @@ def test_so_does_a_value_among_the_subnormals(backend: Backend, dtype: str) -> N
         for below in 0, -1, 5, -6, 2 ** FORMATS[dtype].fraction_bits - 1:
             for fraction in 1 / 8, 11 / 16:
                 _require_rate(backend, dtype, below, fraction, 2**16, GROSS)
+        # Only down here has bfloat16 more digits than float16.
+        for below in (0, -6) if dtype == "float16" else ():
+            with contextlib.suppress(Unsupported):
+                _require_rate(backend, dtype, below, 1 / 8, 2**16, GROSS, "bfloat16")
 
 
 @check("cast.small_steps", "must", cases=TYPES)

@@ -1,5 +1,7 @@
 """`uniform`: its range, the probability of each value, and its options."""
 
+import math
+
 import numpy as np
 
 from conformance.checks.support.draws import SUBNORMAL_NORMAL, SUBNORMAL_UNIFORM, UNIFORM
@@ -78,11 +80,13 @@ def test_the_result_has_the_shape_and_dtype_asked_for(backend: Backend, shape: t
 @check("uniform.diagonal", "must", cases=each(dtype=DTYPES_16BIT))
 def test_the_diagonal_holds_its_value_and_the_rest_is_untouched(backend: Backend, dtype: str) -> None:
     keywords = {"low": 1.0, "high": 2.0, "dtype": dtype, "seed": 1}
+    # In bfloat16, the last positions are odd and past the integers that float32 holds.
+    side = min(math.isqrt(4 * backend.draws), 2**12) + 5 if dtype == "bfloat16" else 2051
     for shape, count, step, value in (
         ((6, 7), 5, 7, -0.1),
         ((39,), 39, 0, 5.0),
         ((3, 5, 5), 1, 5, 0.0),
-        ((2051, 2053), 2050, 2053, 0.0),
+        ((side, side + 1), side - 1, side + 1, 0.0),
     ):
         expected = np.array(backend.uniform(shape, **keywords))
         expected.reshape(-1)[: count * (step + 1) : step + 1] = FORMATS[dtype].array(value)

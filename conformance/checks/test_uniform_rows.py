@@ -36,11 +36,11 @@ def test_a_row_of_a_huge_table_is_made_alone(backend: Backend) -> None:
 
 @check("uniform_rows.far", "must")
 def test_the_rows_of_a_huge_table_all_differ(backend: Backend) -> None:
-    rows = [5, *(5 + 2**bit for bit in range(16, 48))]
+    rows = [5, *(row + 2**bit for bit in range(16, 48) for row in (5, 6))]
     with unless_refused("a table of 2^56 values"):
         x = require_form(backend.uniform_rows(rows, (2**50, 64), **RANGE), (len(rows), 64), "bfloat16")
     firsts: dict[bytes, int] = {}
     for at, row in enumerate(x):
         if (first := firsts.setdefault(row.tobytes(), at)) != at:
-            sentence = f"The rows {rows[first]:,} and {rows[at]:,} are alike: does the index wrap?"
+            sentence = f"The rows {rows[first]:,} and {rows[at]:,} are alike: does the index wrap, or round?"
             raise Failure(sentence, show=f"x[{first}, :4], x[{at}, :4]", right="unrelated rows")

@@ -9,7 +9,7 @@ from conformance.harness.check import family_of
 from conformance.oracle.formats import widen
 from tests.conformance.backends.planting import PLANTED, verdicts
 
-for area in "laws", "parameters", "initializers", "discrete", "seeds", "sizes", "rounding", "values":
+for area in "laws", "parameters", "paths", "initializers", "discrete", "seeds", "sizes", "rounding", "values":
     importlib.import_module(f"tests.conformance.backends.faulty_{area}")
 
 
