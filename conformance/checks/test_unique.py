@@ -138,8 +138,9 @@ def test_the_parts_of_a_long_input_are_joined_rightly(
 
 @check("unique.many", "must")
 def test_more_than_65536_values_are_told_apart(backend: Backend) -> None:
-    close = np.random.default_rng(0).integers(2**18, size=2**17, dtype=np.uint32) + np.uint32(0x3F800000)
-    require_unique(backend, close.view(np.float32), ["inverse"])
+    # Not many more, so that a backend that takes quadratic time is not taken for one that hangs.
+    close = np.random.default_rng(0).permutation(2**16 + 1027).astype(np.uint32) + np.uint32(0x3F800000)
+    require_unique(backend, np.r_[close, close[:1027]].view(np.float32), ["inverse"])
 
 
 SHAPES = {"empty": (0,), "scalar": (), "cube": (2, 3, 2)}
