@@ -131,7 +131,9 @@ class Calls:
 class Paddle(Framework):
     calls = Calls()
     conventions = Conventions(merges_nan=False, fan_layout="paddle")
-    dtype_refusal = r"kernel `\w+` is not registered. Selected wrong DataType `\w+`"
+    dtype_refusal = (
+        r"kernel `\w+` is not registered. Selected wrong DataType `\w+`|incompatible array data type"
+    )
 
     def __init__(self) -> None:
         self.calls._setup()

@@ -38,6 +38,8 @@ class Calls:
             return tf.random.truncated_normal(shape, mean, std, getattr(tf, dtype))
         if dtype == "bfloat16" or seed is None:
             raise Unsupported("in bfloat16, or unseeded, the cut is always at two sigmas")
+        if -low == high == float("inf"):
+            raise Unsupported("refuses a window with no finite bound")
         parameters = tf.constant([mean, std, low, high], getattr(tf, dtype))
         return tf.random.stateless_parameterized_truncated_normal(shape, [seed, 0], *parameters)
 

@@ -7,7 +7,7 @@ from conformance.stats.plot import Plot
 
 ALPHA = 1e-10
 """The chance of a false alarm in one finding. A finding that runs several tests divides it among them."""
-MOST_FINDINGS = 4500
+MOST_FINDINGS = 4600
 """How many findings a whole run may use. That keeps it under 1e-6, with a factor of two in hand for the
 G-test, whose tails alone are approximate."""
 
