@@ -30,7 +30,7 @@ class Calls:
     def randint(self, shape: Shape, *, low: int, high: int, seed: Any) -> Any:
         if high - low > 2**48:
             raise Unsupported("documents a bias unless the range is far smaller than 2^64")
-        return stateless.randint(self._key(seed), shape, low=low, high=high, dtype=torch.int64)
+        return stateless.randint(self._key(seed), shape, low=low, high=high, dtype=torch.int64)  # type: ignore[attr-defined]
 
     def strided(
         self, operator: str, shape: Shape, layout: str, *, dtype: str, seed: Any, **keywords: Any
