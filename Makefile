@@ -82,7 +82,7 @@ scoreboard: $(SCOREBOARD)
 
 $(addprefix scoreboard-,$(OWN_ENVIRONMENT)): scoreboard-%: .envs/%/installed
 $(SCOREBOARD): scoreboard-%: setup
-	$(call results,reports/conformance-$*,--backend $* --call-timeout 60 \
+	$(call results,reports/conformance-$*,--backend $* --call-timeout 300 \
 		$(if $(REQUIREMENT_$*),--backend-python .envs/$*/bin/python))
 
 scoreboard-page: setup

@@ -118,6 +118,7 @@ class Mlx(Framework):
 
     def __init__(self) -> None:
         self.calls._setup()
+        mx.set_cache_limit(0)  # Or it keeps every freed buffer, up to most of the machine's memory.
 
     def versions(self) -> dict[str, str]:
         return {"mlx": mx.__version__}

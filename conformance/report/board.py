@@ -22,7 +22,9 @@ FIRST_AREAS = [
 ]
 _INCLUDES = {
     "unique.patterns": ("unique.nan", "unique.zeros", "unique.subnormals"),
+    "unique.long": ("unique.nan", "unique.zeros"),
     "unique.order": ("unique.nan",),
+    "bernoulli.parameters": ("bernoulli.rate",),
 }
 
 

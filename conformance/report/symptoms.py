@@ -5,23 +5,24 @@ from collections.abc import Mapping
 
 from conformance.results import Fault
 
-# By family, or by the family's second part for any operator. `case` starts the case's name.
+# By family, or by the family's second part for any operator. Backticks mark code.
 _SYMPTOMS = {
-    "finite": "`{area}` returns NaN or infinity",
-    "range": "`{area}` returns values outside its range",
-    "shape": "`{area}` has a grossly wrong distribution",
-    "tails": "`{area}` has wrong tails",
-    "independence": "`{area}` draws values that depend on each other",
-    "bounds": "`{area}` rounds past its bounds",
-    "ends": "`{area}` draws its first or last value at the wrong rate",
-    "resolution": "`{area}` never draws some likely values",
-    "bias": "`{area}` is biased",
-    "law": "`{area}` gives some values the wrong probability",
-    "subnormals": "`{area}` loses subnormal values",
-    "input": "`{area}` changes its input",
-    "sizes": "`{area}` is wrong at some sizes",
-    "mixing": "`{area}` mixes poorly",
-    "orders": "`{area}` favours some orders",
+    "finite": "`{operator}` returns NaN or infinity",
+    "range": "`{operator}` returns values outside its range",
+    "shape": "`{operator}` has a grossly wrong distribution",
+    "tails": "`{operator}` has wrong tails",
+    "independence": "`{operator}` draws values that depend on each other",
+    "bounds": "`{operator}` rounds past its bounds",
+    "ends": "`{operator}` draws its first or last value at the wrong rate",
+    "resolution": "`{operator}` never draws some likely values",
+    "bias": "`{operator}` is biased",
+    "law": "`{operator}` gives some values the wrong probability",
+    "subnormals": "`{operator}` loses subnormal values",
+    "input": "`{operator}` changes its input",
+    "sizes": "`{operator}` is wrong at some sizes",
+    "mixing": "`{operator}` mixes poorly",
+    "parameters": "`{operator}` is wrong for some parameters",
+    "orders": "`{operator}` favours some orders",
     "bernoulli.certain": "`bernoulli` is wrong at a rate of 0 or 1",
     "bernoulli.rate": "`bernoulli` is far from its rate",
     "bernoulli.law": "`bernoulli` misses its exact rate",
@@ -39,6 +40,7 @@ _SYMPTOMS = {
     "init.bilinear": "the bilinear kernel is wrong",
     "multinomial.zero": "`multinomial` draws a class of weight zero",
     "multinomial.classes": "`multinomial` does not follow each row's weights",
+    "multinomial.distinct": "`multinomial` without replacement repeats or misses a class",
     "multinomial.rare": "`multinomial` never draws rare classes",
     "multinomial.order": "`multinomial` without replacement does not follow the weights",
     "multinomial.pairs": "`multinomial` without replacement is biased",
@@ -56,14 +58,15 @@ _SYMPTOMS = {
     "seed.size": "the values for a seed depend on the size",
     "seed.layout": "the values for a seed depend on the memory layout",
     "seed.threads": "the values for a seed depend on the thread count",
-    "size.empty": "`{case}` mishandles an empty shape",
-    "size.empty_weights": "`{case}` mishandles an empty shape",
-    "size.small": "small draws of `{case}` are not random throughout",
-    "size.matrices": "matrices of `{case}` are not random throughout",
-    "size.long": "long draws of `{case}` are not random throughout",
+    "size.empty": "`{operator}` mishandles an empty shape",
+    "size.empty_weights": "`{operator}` mishandles an empty shape",
+    "size.small": "small draws of `{operator}` are not random throughout",
+    "size.matrices": "matrices of `{operator}` are not random throughout",
+    "size.long": "long draws of `{operator}` are not random throughout",
     "uniform.point": "`uniform` with equal bounds does not give that value",
     "uniform.no_value": "`uniform` accepts a range that holds no value",
     "uniform.errors": "`uniform` accepts bad bounds",
+    "unique.long": "`unique` is wrong on long inputs",
     "unique.counts": "`unique` miscounts past 2^24",
     "unique.empty_axis": "`unique` mishandles an empty axis",
     "unique.zeros": "`unique` tells 0 from -0",
@@ -84,12 +87,15 @@ def symptom(fault: Fault, rules: Mapping[str, str]) -> str:
     """A check without words of its own is named with the rule that it enforces."""
     example = fault.example
     area, _, aspect = fault.family.partition(".")
+    # The checks of sizes serve every operator, and a case's name starts with its operator.
+    operator = re.split(r"[\[,\]]", f"{example.id}[")[1] if area == "size" else area
     if example.required:
-        return f"`{area}` is required, and unsupported"
+        return f"`{operator}` is required, and unsupported"
     if example.message.startswith("The backend "):
-        return f"`{example.id}` raises, crashes or hangs"
+        verb = "raises an error" if example.message.startswith("The backend raised") else "crashes or hangs"
+        return f"`{operator}` {verb} on some inputs"
     if words := _SYMPTOMS.get(fault.family) or _SYMPTOMS.get(aspect):
-        return words.format(area=area, case=re.split(r"[\[,\]]", f"{example.id}[")[1])
+        return words.format(operator=operator)
     return f"`{fault.family}` fails" + (
         f", whose rule is: {rules[fault.family]}" if fault.family in rules else ""
     )

@@ -33,8 +33,10 @@ def test_each_committed_fault_has_words_a_reproducer_a_commit_and_a_date():
         assert not column.run.commit.endswith("dirty")
         for fault in column.faults:
             name = column.run.backend, fault.example.id
-            # Paddle returns unwritten memory here, which differs from run to run.
-            assert fault.example.reproducer.confirmed or name == ("paddle", "unique.nan[float32]"), name
+            # An input that is too large to write out leaves only the suite's command.
+            assert fault.example.reproducer or fault.example.command, name
+            if fault.example.reproducer and not fault.example.reproducer.confirmed:
+                assert name == ("paddle", "unique.nan[float32]")  # It returns unwritten memory.
             assert "whose rule is" not in symptom(fault, board.rules)
 
 
