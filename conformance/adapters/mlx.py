@@ -80,6 +80,8 @@ class Calls:
     def orthogonal_(self, shape: Shape, *, dtype: str, seed: Seed, gain: float = 1.0) -> Any:
         if len(shape) != 2:
             raise Unsupported("orthogonal takes only matrices")
+        if max(shape) > 2**11:
+            raise Unsupported("orthogonal factors a square of the longer side, which takes too long here")
         self._seed(seed)
         return nn.init.orthogonal(gain, getattr(mx, dtype))(mx.zeros(shape))
 
@@ -118,7 +120,6 @@ class Mlx(Framework):
 
     def __init__(self) -> None:
         self.calls._setup()
-        mx.set_cache_limit(0)  # Or it keeps every freed buffer, up to most of the machine's memory.
 
     def versions(self) -> dict[str, str]:
         return {"mlx": mx.__version__}
