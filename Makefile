@@ -18,11 +18,12 @@ lint: setup
 
 test: lint
 	$(PYTHON) -m pytest tests --ignore tests/exhaustive --numprocesses 2 --dist worksteal
-	$(PYTHON) -m pytest conformance --numprocesses 2 --dist loadgroup
+	$(PYTHON) -m pytest conformance --backend impl-cpu --backend impl-torch --numprocesses 2 --dist loadgroup
 
 exhaustive: setup
 	$(PYTHON) -m pip install --quiet torchao==0.18.0
 	$(PYTHON) -m pytest tests/exhaustive --verbose --capture no
+	$(PYTHON) -m pytest conformance --numprocesses 2 --dist loadgroup
 
 # diffusers and peft serve this proof alone.
 models: setup

@@ -125,7 +125,7 @@ class TestInstalled:
         one_check = ["--backend=impl-cpu", "--select=uniform.bounds[bfloat16,0..1]"]
         with_extra("-m", "conformance", "run", *one_check, "--json=conformance-impl.json")
         with_extra("-m", "conformance", "report", "conformance-impl.json", "--html=page.html")
-        assert "uniform.bounds" in (with_extra.folder / "page.html").read_text()
+        assert "uniform.bounds" in (with_extra.folder / "page.html").read_text().replace("<wbr>", "")
 
     def test_a_file_is_audited(self, with_extra):
         np.save(with_extra.folder / "draws.npy", impl.uniform(2**14, high=0.5, dtype="float16", seed=1))

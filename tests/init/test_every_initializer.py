@@ -31,7 +31,8 @@ def test_signature_is_torchs(name):
         parameters = inspect.signature(function).parameters.values()
         return [(p.name, p.default) for p in parameters if p.kind is p.POSITIONAL_OR_KEYWORD]
 
-    assert positional(getattr(init, name)) == positional(getattr(torch.nn.init, name))
+    with impl.init.override():  # It takes over some of torch's functions, which must not show.
+        assert positional(getattr(init, name)) == positional(getattr(torch.nn.init, name))
 
 
 @each

@@ -4,6 +4,7 @@ A patch holds for the whole process, so its handler must pass on the calls of ot
 """
 
 import functools
+import inspect
 import threading
 import types
 from collections.abc import Callable
@@ -28,6 +29,7 @@ def of_function(function: Any, handler: Callable[..., object]) -> Patch:
     original.__kwdefaults__ = function.__kwdefaults__
     functools.update_wrapper(original, function, updated=())
     del original.__wrapped__  # type: ignore[attr-defined]
+    function.__signature__ = inspect.signature(function)  # Or it would show that of `_forward`.
     template, bound = _forward.__code__, functools.partial(handler, original)
     code = template.replace(co_consts=tuple(bound if c == "handler" else c for c in template.co_consts))
     return Patch(function, "__code__", lambda _: code)
