@@ -36,7 +36,7 @@ def number(name: str, value: Any) -> float:
         return value
     try:
         if not isinstance(value, _NOT_REAL):
-            return float(value.item() if hasattr(value, "item") else value)
+            return float(_scalar(value))
     except OverflowError:
         raise ValueError(f"{name} is too large for float64; got {value!r}") from None
     except (TypeError, ValueError, RuntimeError):
@@ -53,10 +53,20 @@ def real(name: str, value: object, inward: int = 0) -> float:
     if result != result:
         raise ValueError(f"{name} must be a number; got {value!r}")
     if inward and result is not value and abs(result) >= 2**53:
-        exact = value.item() if hasattr(value, "item") else value
+        exact = _scalar(value)
         if isinstance(exact, int) and (exact - int(result)) * inward > 0:
             return math.nextafter(result, inward * math.inf)
     return result + 0.0
+
+
+def half_open(low_name: str, low: object, high_name: str, high: object) -> tuple[float, float]:
+    """The bounds of `low <= x < high`. Equal bounds stay equal, though float64 cannot hold them."""
+    start, stop = real(low_name, low, inward=1), real(high_name, high)
+    return stop if start > stop and _scalar(low) == _scalar(high) else start, stop
+
+
+def _scalar(value: Any) -> Any:
+    return value.item() if hasattr(value, "item") else value
 
 
 def one_of(name: str, value: object, choices: tuple[str, ...]) -> str:

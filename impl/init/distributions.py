@@ -34,7 +34,7 @@ def uniform_(
     True
     """
     target = init_target(tensor)
-    low, high = arguments.real("a", a, inward=1), arguments.real("b", b)
+    low, high = arguments.half_open("a", a, "b", b)
     try:
         law = uniform_law(target.view.dtype, low, high)
     except ValueError as error:

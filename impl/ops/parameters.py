@@ -11,6 +11,14 @@ def parameter(name: str, value: object, inward: int = 0) -> float:
     return arguments.real(name, value, inward)
 
 
+def bounds(low: object, high: object) -> tuple[float, float]:
+    """As `parameter`, for the two ends of a half-open range."""
+    if not type(low) is type(high) is float:
+        refuse_derivative("low", low)
+        refuse_derivative("high", high)
+    return arguments.half_open("low", low, "high", high)
+
+
 def refuse_derivative(name: str, value: object) -> None:
     if has_derivative(value):
         raise ValueError(

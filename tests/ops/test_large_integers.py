@@ -56,5 +56,23 @@ def test_no_value_passes_a_bound_that_float64_cannot_hold(dtype):
         assert low <= int(values.min().item()) <= int(values.max().item()) <= high
 
 
+@pytest.mark.parametrize("dtype", ["bfloat16", "float32", "float64"])
+@pytest.mark.parametrize(
+    "bound", [10**23, 2**60 + 1, -(2**60) - 1, np.int64(2**60 + 1), torch.tensor(2**60 + 1)]
+)
+def test_equal_bounds_that_float64_cannot_hold_give_that_value_rounded(bound, dtype):
+    for values in (
+        impl.uniform(1, low=bound, high=bound, dtype=dtype),
+        impl.uniform_rows([0], (1, 1), low=bound, high=bound, dtype=dtype).value,
+        impl.init.uniform_(np.empty(1, dtype), bound, bound),
+    ):
+        assert values.item() == impl.cast([float(bound)], dtype).item()
+
+
+def test_unequal_bounds_that_float64_cannot_tell_apart_are_refused():
+    with pytest.raises(ValueError, match="low="):
+        impl.uniform(1, low=2**60 + 1, high=2**60 + 2)
+
+
 def test_a_diagonal_is_rounded_once():
     assert impl.uniform(1, diag_num=1, diag_val=2**60 + 2**52 + 1).item() == 2**60 + 2**53

@@ -17,7 +17,7 @@ from impl.core.torch_compat import disable_dynamo
 from impl.core.torch_import import import_torch
 from impl.core.types import Array, ArrayLike, DeviceLike, DTypeLike, ShapeLike, Sizes, Tensor
 from impl.ops.convert import to_numpy, to_torch
-from impl.ops.parameters import parameter
+from impl.ops.parameters import bounds
 from impl.ops.printing import Printable
 from impl.ops.random import laws
 from impl.ops.random.uniform import uniform_law
@@ -111,7 +111,7 @@ def uniform_rows(
     target = resolve((len(numbers), *sizes[1:]), dtype, device, out)
     first = arguments.integer("offset", offset, 0, STREAM_LENGTH - math.prod(sizes))
     target = target._replace(indexing=StreamIndexing(first, row_major(sizes), numbers))
-    law = uniform_law(target.view.dtype, parameter("low", low, inward=1), parameter("high", high))
+    law = uniform_law(target.view.dtype, *bounds(low, high))
     value = laws.draw(target, law, Operator.UNIFORM, seed, generator)
     held = numbers if isinstance(value, np.ndarray) else upload(numbers, value.device)
     return SelectedRows(held, sizes[0], value)

@@ -13,7 +13,7 @@ from impl.core.torch_compat import disable_dynamo
 from impl.core.types import Array, DeviceLike, DTypeLike, ShapeLike
 from impl.maps import samplers
 from impl.ops.constant import constant
-from impl.ops.parameters import parameter
+from impl.ops.parameters import bounds
 from impl.ops.random import laws
 from impl.ops.random.diagonal import checked_diagonal
 from impl.ops.target import resolve
@@ -56,7 +56,7 @@ def uniform(
     [100.0, 100.5]
     """
     target = resolve(shape, dtype, device, out, offset)
-    law = uniform_law(target.view.dtype, parameter("low", low, inward=1), parameter("high", high))
+    law = uniform_law(target.view.dtype, *bounds(low, high))
     if type(diag_num) is type(diag_step) is type(diag_val) is int and not diag_num and not diag_step:
         return laws.draw(target, law, Operator.UNIFORM, seed, generator)
     diagonal = checked_diagonal(target, offset, diag_num, diag_step, diag_val)
