@@ -45,9 +45,6 @@ class Span(NamedTuple):
     def meets(self, other: "Span") -> bool:
         return self.start < other.stop and other.start < self.stop
 
-    def covers(self, other: "Span") -> bool:
-        return self.start <= other.start and other.stop <= self.stop
-
 
 @functools.lru_cache(maxsize=256)
 def byte_strides_of(strides: Sizes, itemsize: int) -> Sizes:

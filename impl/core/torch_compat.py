@@ -30,7 +30,11 @@ def private(path: str) -> Any:
     try:
         return operator.attrgetter(path)(torch)
     except AttributeError:
-        raise ImportError(f"impl needs torch.{path}, which torch {torch.__version__} lacks") from None
+        raise missing(f"torch.{path}") from None
+
+
+def missing(name: str) -> ImportError:
+    return ImportError(f"impl needs {name}, which torch {import_torch().__version__} lacks")
 
 
 class _Functions(NamedTuple):

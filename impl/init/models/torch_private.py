@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 import torch
 from torch import Tensor, nn
 
-from impl.core.torch_compat import hide_frames, private
+from impl.core.torch_compat import hide_frames, missing, private
 from impl.core.torch_import import loaded
 from impl.init.models.block import Undo
 
@@ -40,10 +40,6 @@ _pop_dispatch_mode = private("utils._python_dispatch._pop_mode")
 _function_modes = private("overrides._get_current_function_mode_stack")
 _pop_function_mode = private("overrides._pop_mode")
 _MODE_FLAGS = [name for name in vars(_dispatch) if name.startswith("_is_in_")]
-
-
-def _gone(name: str) -> ImportError:
-    return ImportError(f"impl needs {name}, which torch {torch.__version__} lacks")
 
 
 class DispatchMode(private("utils._python_dispatch.TorchDispatchMode")):  # type: ignore[misc]
@@ -79,7 +75,7 @@ class FunctionMode(torch.overrides.TorchFunctionMode):
 def untraced(function: Function) -> Function:
     """Hide a dispatch handler, and all that it calls, from `torch.compile`, without importing dynamo."""
     if not hide_frames(function, torch):
-        raise _gone("torch._C._dynamo.eval_frame.set_code_exec_strategy")
+        raise missing("torch._C._dynamo.eval_frame.set_code_exec_strategy")
     return function
 
 
@@ -94,7 +90,7 @@ def torchs_initializer(name: str, *parameters: str) -> Callable[..., Tensor]:
     if function.__module__ == "transformers.initialization":  # It replaces the name while it builds a model.
         function = sys.modules[function.__module__].TORCH_INIT_FUNCTIONS[name]
     if function.__closure__ or tuple(inspect.signature(function).parameters) != parameters:
-        raise _gone(f"torch.nn.init.{function.__name__}({', '.join(parameters)})")
+        raise missing(f"torch.nn.init.{function.__name__}({', '.join(parameters)})")
     return function
 
 
